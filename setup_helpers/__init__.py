@@ -1,0 +1,1 @@
+"""Set-up, build and install helpers. None is needed to use fastiea."""

@@ -1,0 +1,159 @@
+"""CAPM's probability array (the comparative study, section 2.3)."""
+
+import math
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastiea import _checks, _memory
+from fastiea._threads import run_chunks
+from fastiea.kernels import appearance
+from fastiea.kernels.alias import build_alias
+from fastiea.kernels.jit import Array
+from fastiea.kernels.random import next_key
+from fastiea.rng import Seed, state_of
+
+_FIRST_CAPACITY = 64
+_FEW_DRAWS = 256  # up to here, building an alias table never pays
+
+
+class AppearanceArray:
+    """A probability for each of the T = prod(alleles) chromosomes, uniform at first.
+
+    Each pick multiplies a cell by 1 + alpha, and the array is scaled back to sum 1. Memory
+    follows the cells picked, so T may be of any size.
+    """
+
+    def __init__(self, alleles: ArrayLike, *, alpha: float) -> None:
+        self._alleles = _checks.allele_counts("alleles", alleles)
+        self._alpha = _checks.non_negative("alpha", alpha)
+        self._lock = threading.Lock()
+        self._state = self._new_state(_FIRST_CAPACITY)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of alleles of each gene."""
+        return tuple(self._alleles.tolist())
+
+    @property
+    def size(self) -> int:
+        """T, the number of cells."""
+        return math.prod(self.shape)
+
+    @property
+    def alpha(self) -> float:
+        """The learning factor."""
+        return self._alpha
+
+    def update(self, cells: ArrayLike) -> None:
+        """Reward each chromosome along the last axis of `cells`; a repeat counts each time."""
+        rows = self._rows("cells", _checks.whole("cells", cells))
+        with self._lock:
+            while (done := appearance.appearance_update(self._state, rows)) < len(rows):
+                known, picks, _ = appearance.picked(self._state)
+                self._restore(known, picks, 2 * len(known))
+                rows = rows[done:]
+
+    def probability(self, cells: ArrayLike, *, log: bool = False) -> Any:
+        """The probability of each chromosome along the last axis of `cells`."""
+        genes = _checks.whole("cells", cells)
+        rows = self._rows("cells", genes)
+        logs = np.empty(len(rows))
+        appearance.appearance_log_probability(self._state, rows, logs)
+        return _checks.probabilities_from(logs.reshape(genes.shape[:-1]), log)
+
+    def sample(self, count: int, *, rng: Seed = None) -> Array:
+        """`count` independent chromosomes, as int64 (count, genes)."""
+        count = _checks.integer("count", count, 0)
+        drawn = _memory.empty((count, len(self._alleles)), np.int64, "the sample")
+        if count <= _FEW_DRAWS or count < len(appearance.picked(self._state)[0]):
+            appearance.appearance_sample(self._state, state_of(rng), drawn)
+            return drawn
+        with self._lock:
+            _, shares, floor_share = self._shares()
+            table = np.empty((1 + len(shares), 2), np.int64)
+            build_alias(np.concatenate(([floor_share], shares)), table)
+            args = (self._state, table, next_key(state_of(rng)), drawn)
+        run_chunks(appearance.sample_by_alias, args, count, 2 + drawn.shape[1], 1)
+        return drawn
+
+    def mutate(self, x: ArrayLike, *, mu: float, uniform: float = 0.0, rng: Seed = None) -> Array:
+        """Oriented mutation, equation (4), of the chromosomes along the last axis of `x`.
+
+        Each gene is, with probability mu, replaced by that gene of a reference chromosome, and
+        so may keep its allele. Every reference is a fresh draw: from this array or, with
+        probability `uniform`, from all cells alike. The result has the dtype of `x`.
+        """
+        mu, uniform = _checks.probability("mu", mu), _checks.probability("uniform", uniform)
+        given = _checks.numeric("x", x)
+        _checks.holds_alleles(given.dtype, self._alleles)
+        genes = self._rows("x", _checks.whole("x", given)).flatten()
+        appearance.appearance_mutate(self._state, genes, mu, uniform, state_of(rng))
+        return genes.reshape(given.shape).astype(given.dtype, copy=False)
+
+    def marginal(self, gene: int) -> Array:
+        """The probability of each allele of one gene."""
+        gene = _checks.integer("gene", gene, -len(self._alleles), len(self._alleles) - 1)
+        count = int(self._alleles[gene])
+        _memory.require(16 * count, f"the marginal over {count:,} alleles")
+        with self._lock:
+            cells, shares, floor_share = self._shares()
+        return np.bincount(cells[:, gene], shares, count) + floor_share / count
+
+    def to_dense(self) -> Array:
+        """All T probabilities, with one axis per gene."""
+        _memory.require(8 * self.size, f"a dense view of {_memory.describe(self.size)} cells")
+        with self._lock:
+            cells, shares, floor_share = self._shares()
+        dense = np.full(self.shape, floor_share / self.size)
+        dense[tuple(cells.T)] += shares
+        return dense
+
+    def copy(self) -> "AppearanceArray":
+        """An independent array with the same probabilities."""
+        twin = object.__new__(type(self))
+        twin._alleles, twin._alpha, twin._lock = self._alleles, self._alpha, threading.Lock()
+        with self._lock:
+            twin._state = self._state.copy()
+        return twin
+
+    __copy__ = copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Counts, not the kernels' state: its layout is free to change.
+        with self._lock:
+            cells, picks, _ = appearance.picked(self._state)
+            saved = {"cells": cells.copy(), "picks": picks.copy()}
+        return {"alleles": self._alleles, "alpha": self._alpha, **saved}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        AppearanceArray.__init__(self, saved["alleles"], alpha=saved["alpha"])
+        self._restore(saved["cells"], saved["picks"], len(saved["picks"]))
+
+    def __repr__(self) -> str:
+        cells = len(appearance.picked(self._state)[0])
+        return f"<fastiea.AppearanceArray {self.shape}, alpha={self._alpha}, {cells} cells picked>"
+
+    def _rows(self, name: str, genes: Array) -> Array:
+        return _checks.within_alleles(name, genes, self._alleles)
+
+    def _new_state(self, capacity: int) -> Array:
+        size = appearance.appearance_size(len(self._alleles), capacity)
+        state = _memory.empty((size,), np.int64, "the picked cells")
+        appearance.appearance_reset(state, self._alleles, self._alpha)
+        return state
+
+    def _restore(self, cells: Array, picks: Array, capacity: int) -> None:
+        state = self._new_state(capacity)
+        appearance.restore_picks(state, cells, picks)
+        self._state = state
+
+    def _shares(self) -> tuple[Array, Array, float]:
+        """The picked cells, the probability of each above the floor, and that of the floor."""
+        cells, _, excess = appearance.picked(self._state)
+        floor = appearance.floor_weight(self._state)
+        total = floor + excess.sum()
+        with np.errstate(under="ignore"):
+            return cells, excess / total, floor / total if floor < math.inf else 1.0

@@ -1,0 +1,161 @@
+"""Between packed words and one gene per element, and sums over packed rows.
+
+Unpacked genes arrive as bool or as unsigned bit patterns. `one` is the pattern of 1 in their real
+dtype, and `care` has all bits set but a float's sign, so that -0.0 is a zero.
+"""
+
+import numpy as np
+from numba import int64, uint64
+
+from fastiea.kernels.jit import Array, Word, inline, kernel
+from fastiea.kernels.random import ALL_BITS, word_at
+from fastiea.kernels.simd import (
+    LANES,
+    add_lanes,
+    add_where,
+    load,
+    load_first,
+    popcount,
+    prefetch,
+    splat,
+    store,
+)
+from fastiea.kernels.views import flat_view, stack_array
+from fastiea.kernels.wide import differ64, spread64
+
+_READ_AHEAD = 4096  # genes; hardware prefetchers stop at page boundaries
+
+
+@inline
+def first_bits(count: int) -> Word:
+    """The word with its first min(count, 64) bits set, for count >= 1."""
+    return ALL_BITS >> uint64(max(64 - count, 0))
+
+
+@inline
+def clear_padding(run: Array, first_end: int, length: int) -> None:
+    """Zero the bits past `length` in a flat run of words, whose first row ends at `first_end`."""
+    if length % 64:
+        for end in range(first_end, len(run), length // 64 + 1):
+            run[uint64(end)] &= first_bits(length % 64)
+
+
+@inline
+def _pack_word(genes: Array, at: int, one: int, care: int) -> tuple[Word, Word]:
+    """64 genes as a word, and the word of those that are neither 0 nor 1."""
+    prefetch(genes, at + _READ_AHEAD)
+    word = differ64(genes, at, care, 0)
+    return word, word & differ64(genes, at, ALL_BITS, one)
+
+
+@kernel
+def pack_rows(genes: Array, one: int, care: int, words: Array, start: int, stop: int) -> bool:
+    """Pack rows `start` to `stop`, and say whether they hold only 0 and 1."""
+    length, last = genes.shape[1], words.shape[1] - 1
+    left, strays = length - 64 * last, uint64(0)
+    for row in range(start, stop):
+        packed, at = words[row], row * length
+        for column in range(last):
+            packed[column], stray = _pack_word(genes, at, one, care)
+            strays |= stray
+            at += 64
+        if at + 64 <= genes.size:  # reading on into the next row is cheaper than a loop
+            word, stray = _pack_word(genes, at, one, care)
+        else:
+            word = stray = uint64(0)
+            for k, gene in enumerate(flat_view(genes, at, left)):
+                word |= uint64(uint64(gene) & uint64(care) != 0) << uint64(k)
+                stray |= uint64(uint64(gene) != uint64(one)) << uint64(k)
+        packed[last] = word & first_bits(left)
+        strays |= stray & packed[last]
+    return strays == 0
+
+
+@kernel
+def unpack_run(words: Array, begin: int, one: int, genes: Array) -> None:
+    """Unpack a flat run of `words`, which starts at word `begin` of the whole population."""
+    length = genes.shape[1]
+    width = (length + 63) // 64
+    row, column = divmod(begin, width)
+    last_row, last_column = divmod(begin + len(words), width)
+    at, end, k = row * length + 64 * column, last_row * length + 64 * last_column, 0
+    while k < len(words):
+        whole = min(width - 1 - column, len(words) - k)
+        for word in flat_view(words, k, whole):
+            spread64(genes, at, word, one)
+            at += 64
+        k += whole
+        if k < len(words):
+            word, left = words[uint64(k)], length - 64 * (width - 1)
+            if at + 64 <= end:  # what spills into later rows is overwritten in turn
+                spread64(genes, at, word, one)
+            else:
+                tail = flat_view(genes, at, left)
+                for bit in range(left):
+                    tail[bit] = (word >> uint64(bit) & uint64(1)) * uint64(one)
+            at, k, column = at + left, k + 1, 0
+
+
+@kernel
+def random_rows(key: int, length: int, words: Array, start: int, stop: int) -> None:
+    """Fill rows `start` to `stop` with fair bits."""
+    width = words.shape[1]
+    run = flat_view(words, start * width, (stop - start) * width)
+    for k in range(len(run)):
+        run[k] = word_at(key, start * width + k)
+    clear_padding(run, width - 1, length)
+
+
+@kernel
+def count_rows(words: Array, out: Array) -> None:
+    """The number of ones in each row."""
+    width = words.shape[1]
+    whole = width - width % LANES
+    for row in range(len(words)):
+        ones = splat(uint64(0))
+        for column in range(0, whole, LANES):
+            ones += popcount(load(words, row * width + column))
+        if whole < width:
+            ones += popcount(load_first(words, row * width + whole, width - whole))
+        out[row] = add_lanes(ones)
+
+
+@kernel
+def dot_rows(words: Array, weights: Array, out: Array) -> None:
+    """Each row's sum of weights over its ones. `weights` is padded to whole words.
+
+    The order of the sum is fixed, so equal rows get equal sums in any batch and on any CPU.
+    """
+    rows, width = words.shape
+    octets = flat_view(words, 0, words.size).view(np.uint8)
+    zero, lanes = splat(weights.dtype.type(0)), stack_array(LANES, weights.dtype)
+    for first in range(0, rows, 4):
+        # Several rows share each load of the weights, and hide each other's latency.
+        at0, at1 = uint64(8 * width * first), uint64(8 * width * min(first + 1, rows - 1))
+        at2 = uint64(8 * width * min(first + 2, rows - 1))
+        at3 = uint64(8 * width * min(first + 3, rows - 1))
+        sum0 = sum1 = sum2 = sum3 = zero
+        for k in range(uint64(8 * width)):
+            term = load(weights, LANES * int64(k))
+            sum0 = add_where(octets[at0 + k], sum0, term)
+            sum1 = add_where(octets[at1 + k], sum1, term)
+            sum2 = add_where(octets[at2 + k], sum2, term)
+            sum3 = add_where(octets[at3 + k], sum3, term)
+        for k, sums in enumerate((sum0, sum1, sum2, sum3)):
+            if first + k < rows:
+                store(lanes, 0, sums)
+                out[first + k] = 0
+                for lane in lanes:
+                    out[first + k] += lane
+
+
+@kernel
+def first_out_of_range(genes: Array, alleles: Array) -> int:
+    """The first row with a gene outside range(alleles[gene]), or -1."""
+    for row in range(len(genes)):
+        stray = False
+        for gene in range(len(alleles)):
+            stray |= uint64(genes[row, gene]) >= uint64(alleles[gene])
+        if stray:
+            return row
+    return -1

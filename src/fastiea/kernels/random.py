@@ -1,0 +1,99 @@
+"""SplitMix64, from Steele, Lea and Flood, "Fast splittable pseudorandom number generators".
+
+Its n-th word is a hash of `key + n * GAMMA`, so words can be made in any order: eight at a time,
+or by several threads. Any word can serve as the key of a further stream.
+"""
+
+import numpy as np
+from numba import float64, int64, uint64
+
+from fastiea.kernels.jit import Array, Word, atomic_kernel, inline
+from fastiea.kernels.simd import LANES, ramp
+
+GAMMA = np.uint64(0x9E3779B97F4A7C15)
+STRIDE = np.uint64(int(GAMMA) * LANES % 2**64)
+ALL_BITS = np.uint64(2**64 - 1)
+MAX_CHOICES = 2**32
+
+
+@inline
+def mix(counter: Word) -> Word:
+    """SplitMix64's output function, on a word or a vector of words."""
+    z = (counter ^ (counter >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return z ^ (z >> uint64(31))
+
+
+@inline
+def word_at(key: Word, index: int) -> Word:
+    """Word number `index` of the stream that starts at `key`."""
+    return mix(uint64(key) + uint64(index + 1) * GAMMA)
+
+
+@inline
+def counters_at(key: Word, index: int) -> Word:
+    """The vector that `mix` turns into eight words from number `index`; STRIDE moves it on."""
+    return ramp() * GAMMA + (uint64(key) + uint64(index + 1) * GAMMA)
+
+
+@inline
+def scale(word: Word, count: Word) -> Word:
+    """floor(word * count / 2**64) for count <= MAX_CHOICES, on a word or a vector of words."""
+    half = uint64(32)
+    low = (word & uint64(0xFFFFFFFF)) * count
+    return ((word >> half) * count + (low >> half)) >> half
+
+
+@inline
+def to_index(word: Word, count: int) -> int:
+    """Uniform on range(count)."""
+    return int64(scale(word, uint64(count)))
+
+
+@inline
+def to_unit(word: Word) -> float:
+    """Uniform on [0, 1), in steps of 2**-53."""
+    return float64(int64(word >> uint64(11))) * 2.0**-53
+
+
+@inline
+def other_allele(word: Word, allele: int, count: int) -> int:
+    """Uniform on the alleles other than `allele`; a gene with one allele keeps it."""
+    other = to_index(word, count - 1)
+    return min(other + (other >= allele), count - 1)
+
+
+@inline
+def to_threshold(p: float) -> Word:
+    """The word below which a random word falls with probability p, to within 2**-64."""
+    return uint64(p * 2.0**64) if p < 1.0 else ALL_BITS
+
+
+@inline
+def bernoulli_word(key: Word, threshold: Word) -> Word:
+    """64 independent bits, each set if its own 64-bit number is below `threshold`.
+
+    The numbers are revealed one binary place at a time, until all are decided: about 7 words.
+    """
+    below, undecided = uint64(0), ALL_BITS
+    for place in range(64):
+        digit = uint64(int64(threshold << uint64(place)) >> 63)
+        word = word_at(key, place)
+        below |= undecided & word & digit
+        undecided &= ~word
+        if place >= 7 and undecided == 0:  # an earlier exit would be rare and mispredicted
+            break
+    return below
+
+
+@inline
+def advance(rng: Array) -> Word:
+    """The next word of the stream whose position `rng` holds."""
+    rng[0] += GAMMA
+    return mix(rng[0])
+
+
+@atomic_kernel
+def next_key(rng: Array) -> int:
+    """Draw the key of a fresh stream. It is signed, so Python always passes it back as int64."""
+    return int64(advance(rng))

@@ -1,0 +1,27 @@
+"""The papers' formulas, literally and slowly, to cross-check the kernels.
+
+Names and arguments match the fast ones, on plain arrays, without their checks. Nothing here
+imports the rest of fastiea, so a fault there cannot hide in both.
+"""
+
+from fastiea.reference.appearance import AppearanceArray
+from fastiea.reference.operators import crossover, mutate, reproduce
+from fastiea.reference.random import splitmix64
+from fastiea.reference.transition import (
+    offspring_distribution,
+    offspring_probability,
+    transition_matrix,
+    transition_probability,
+)
+
+__all__ = [
+    "AppearanceArray",
+    "crossover",
+    "mutate",
+    "offspring_distribution",
+    "offspring_probability",
+    "reproduce",
+    "splitmix64",
+    "transition_matrix",
+    "transition_probability",
+]
