@@ -53,7 +53,7 @@ class AppearanceArray:
         with self._lock:
             while (done := appearance.appearance_update(self._state, rows)) < len(rows):
                 known, picks, _ = appearance.picked(self._state)
-                self._restore(known, picks, 2 * len(known))
+                self._state = self._state_with(known, picks, room=len(known))
                 rows = rows[done:]
 
     def probability(self, cells: ArrayLike, *, log: bool = False) -> Any:
@@ -68,15 +68,16 @@ class AppearanceArray:
         """`count` independent chromosomes, as int64 (count, genes)."""
         count = _checks.integer("count", count, 0)
         drawn = _memory.empty((count, len(self._alleles)), np.int64, "the sample")
-        if count <= _FEW_DRAWS or count < len(appearance.picked(self._state)[0]):
+        if count <= _FEW_DRAWS:
             appearance.appearance_sample(self._state, state_of(rng), drawn)
             return drawn
         with self._lock:
-            _, shares, floor_share = self._shares()
-            table = np.empty((1 + len(shares), 2), np.int64)
-            build_alias(np.concatenate(([floor_share], shares)), table)
-            args = (self._state, table, next_key(state_of(rng)), drawn)
-        run_chunks(appearance.sample_by_alias, args, count, 2 + drawn.shape[1], 1)
+            excess, aliases = appearance.picked(self._state)[2], None
+            if count > len(excess) and excess.any():
+                aliases = np.empty((len(excess), 2), np.int64)
+                build_alias(excess, aliases)
+            args = (self._state, aliases, next_key(state_of(rng)), drawn)
+            run_chunks(appearance.draw_cells, args, count, 2 + drawn.shape[1], 1)
         return drawn
 
     def mutate(self, x: ArrayLike, *, mu: float, uniform: float = 0.0, rng: Seed = None) -> Array:
@@ -111,6 +112,12 @@ class AppearanceArray:
         dense[tuple(cells.T)] += shares
         return dense
 
+    def kernel_state(self, *, room: int) -> Array:
+        """A copy for `fastiea.kernels` to work on, with space for `room` more picked cells."""
+        with self._lock:
+            cells, picks, _ = appearance.picked(self._state)
+            return self._state_with(cells, picks, _checks.integer("room", room, 0, 2**40))
+
     def copy(self) -> "AppearanceArray":
         """An independent array with the same probabilities."""
         twin = object.__new__(type(self))
@@ -130,7 +137,7 @@ class AppearanceArray:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         AppearanceArray.__init__(self, saved["alleles"], alpha=saved["alpha"])
-        self._restore(saved["cells"], saved["picks"], len(saved["picks"]))
+        self._state = self._state_with(saved["cells"], saved["picks"], room=0)
 
     def __repr__(self) -> str:
         cells = len(appearance.picked(self._state)[0])
@@ -145,10 +152,10 @@ class AppearanceArray:
         appearance.appearance_reset(state, self._alleles, self._alpha)
         return state
 
-    def _restore(self, cells: Array, picks: Array, capacity: int) -> None:
-        state = self._new_state(capacity)
+    def _state_with(self, cells: Array, picks: Array, room: int) -> Array:
+        state = self._new_state(len(cells) + room)
         appearance.restore_picks(state, cells, picks)
-        self._state = state
+        return state
 
     def _shares(self) -> tuple[Array, Array, float]:
         """The picked cells, the probability of each above the floor, and that of the floor."""

@@ -38,12 +38,17 @@ def expect_law(what: str, outcomes: ArrayLike, law: ArrayLike) -> None:
         raise Mismatch(f"{what} drew an impossible outcome")
     order = np.argsort(chances)
     expected, counts = chances[order] * counts.sum(), counts[order]
+    rare = np.searchsorted(expected, 20)
+    rare_chance = stats.binom.sf(
+        counts[:rare].sum() - 1, counts.sum(), min(chances[order[:rare]].sum(), 1)
+    )
     # The rarest outcomes share one bin, so that every bin expects at least 20.
-    rare = max(np.searchsorted(expected, 20), np.searchsorted(expected.cumsum(), 20) + 1)
+    rare = max(rare, np.searchsorted(expected.cumsum(), 20) + 1)
     bins = np.r_[0, rare : len(chances)]
     expected, counts = np.add.reduceat(expected, bins), np.add.reduceat(counts, bins)
-    chance = stats.chi2.sf(((counts - expected) ** 2 / expected).sum(), len(bins) - 1)
-    if chance < FALSE_ALARM:
+    chance = stats.chi2.sf(((counts - expected) ** 2 / expected).sum(), max(len(bins) - 1, 1))
+    chance = min(chance, rare_chance)
+    if not chance >= FALSE_ALARM:
         raise Mismatch(f"{what} does not follow its law (p = {chance:.1e})")
 
 

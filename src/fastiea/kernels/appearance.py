@@ -30,7 +30,7 @@ from fastiea.kernels.random import (
     to_unit,
     word_at,
 )
-from fastiea.kernels.simd import LANES, load, load_first, store, store_first
+from fastiea.kernels.simd import LANES, load, load_first, popcount, store, store_first
 from fastiea.kernels.sumtree import SMALLEST_CAPACITY, add_weight, find_leaf
 from fastiea.kernels.views import flat_view, rows_view, stack_array
 
@@ -40,7 +40,6 @@ _HEADER = 11
 _PER_CELL = 6  # elements of state, besides the cell's genes
 _LOG_HEADROOM = 600.0  # how far a weight may outgrow the anchor
 _SPARE_ADDITIONS = 4096
-_BATCH = 64
 
 
 class _Parts(NamedTuple):
@@ -204,51 +203,52 @@ def _draw_index(state: Array, parts: _Parts, word: Word) -> int:
 
 
 @inline
-def _write_cells(parts: _Parts, indices: Array, key: Word, out: Array, first: int) -> None:
-    """Copy picked cells into the rows of `out` from `first`; for EMPTY, draw a uniform one."""
-    genes, rows, count = out.shape[1], stack_array(_BATCH, np.int64), 0
-    for k in range(len(indices)):  # listing the picked rows spares a mispredicted branch each
-        rows[uint64(count)] = k
-        count += indices[k] != EMPTY
-    target = flat_view(out, first * genes, len(indices) * genes).view(np.uint64)
-    if count < len(indices):
-        counters, gene, skip = counters_at(key, first * genes), 0, LANES % genes
-        for at in range(0, len(target), LANES):
-            alleles = scale(mix(counters), load(parts.ring, gene))
-            store_first(target, at, min(LANES, len(target) - at), alleles)
+def _fill_uniform(parts: _Parts, key: Word, genes: Array) -> None:
+    """Fill a flat array of whole chromosomes with uniform ones."""
+    period, whole = len(parts.alleles), len(genes) & -LANES
+    counters, gene, skip = counters_at(key, 0), 0, LANES % period
+    for at in range(0, whole, LANES):
+        store(genes, at, scale(mix(counters), load(parts.ring, gene)))
+        counters += STRIDE
+        gene += skip - period * (gene + skip >= period)
+    store_first(genes, whole, len(genes) - whole, scale(mix(counters), load(parts.ring, gene)))
+
+
+@kernel
+def draw_cells(
+    state: Array, aliases: Array | None, key: int, out: Array, start: int, stop: int
+) -> None:
+    """Draw rows `start` to `stop`; `aliases`, over the excesses, may replace the tree."""
+    parts, genes, words = _open(state), out.shape[1], stack_array(64, np.uint64)
+    excess, leaves, indices = parts.floats[_EXCESS], state[_COUNT], words.view(np.int64)
+    above_floor = to_threshold(excess / (excess + parts.floats[_FLOOR]))
+    for first in range(start, stop, 64):
+        count, batch_key = min(64, stop - first), word_at(key, first)
+        batch = flat_view(out, first * genes, count * genes).view(np.uint64)
+        # Overwriting uniform rows with picked cells is cheaper than a branch for each row.
+        _fill_uniform(parts, word_at(batch_key, 0), batch)
+        picked_rows = bernoulli_word(word_at(batch_key, 1), above_floor) & first_bits(count)
+        draws, counters = popcount(picked_rows), counters_at(batch_key, 2)
+        for k in range(0, draws, LANES):
+            store(words, k, mix(counters))
             counters += STRIDE
-            gene += skip - genes * (gene + skip >= genes)
-    for gene in range(0, genes, LANES):
-        width = min(LANES, genes - gene)
-        for k in flat_view(rows, 0, count):
-            cell = load_first(parts.cells, indices[uint64(k)] * genes + gene, width)
-            store_first(target, k * genes + gene, width, cell)
+        for k in range(draws):
+            if aliases is None:
+                indices[k] = find_leaf(parts.tree, leaves, to_unit(words[k]) * excess)
+            else:
+                indices[k] = draw_alias(aliases, words[k])
+        for gene in range(0, genes, LANES):
+            width, pending = min(LANES, genes - gene), picked_rows
+            for k in range(draws):
+                cell = load_first(parts.cells, indices[k] * genes + gene, width)
+                store_first(batch, int64(trailing_zeros(pending)) * genes + gene, width, cell)
+                pending &= pending - uint64(1)
 
 
 @atomic_kernel
 def appearance_sample(state: Array, rng: Array, out: Array) -> None:
     """Fill each row of `out`, C-contiguous int64, with an independent draw."""
-    parts, key, batch = _open(state), advance(rng), stack_array(_BATCH, np.int64)
-    for first in range(0, len(out), _BATCH):
-        indices = flat_view(batch, 0, min(_BATCH, len(out) - first))
-        for k in range(len(indices)):
-            indices[k] = _draw_index(state, parts, word_at(key, first + k))
-        _write_cells(parts, indices, mix(key), out, first)
-
-
-@kernel
-def sample_by_alias(
-    state: Array, table: Array, key: int, out: Array, start: int, stop: int
-) -> None:
-    """Draw rows `start` to `stop`, given an alias table over the floor and then the excesses."""
-    parts, words = _open(state), stack_array(_BATCH, np.uint64)
-    for first in range(start, stop, _BATCH):
-        for k in range(0, _BATCH, LANES):
-            store(words, k, mix(counters_at(key, first + k)))
-        indices = flat_view(words, 0, min(_BATCH, stop - first)).view(np.int64)
-        for k in range(len(indices)):
-            indices[k] = draw_alias(table, words[k]) - 1
-        _write_cells(parts, indices, mix(uint64(key)), out, first)
+    draw_cells(state, None, int64(advance(rng)), out, int64(0), len(out))
 
 
 @atomic_kernel

@@ -53,7 +53,8 @@ class _KernelCache(caching.NullCache):
         return caching.IndexDataCacheFile(str(CACHE_FOLDER), name, source_stamp=None)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba would first import its whole compiler and SciPy's BLAS, which takes longer than
+        # `import numba`. Code that is already compiled and has no runtime needs neither.
         try:
             saved = self._entry(signature, context.codegen()).load(self._name)
         except OSError:

@@ -5,7 +5,7 @@ dtype, and `care` has all bits set but a float's sign, so that -0.0 is a zero.
 """
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint64
 
 from fastiea.kernels.jit import Array, Word, inline, kernel
 from fastiea.kernels.random import ALL_BITS, word_at
@@ -15,6 +15,7 @@ from fastiea.kernels.simd import (
     add_where,
     load,
     load_first,
+    look_up16,
     popcount,
     prefetch,
     splat,
@@ -23,6 +24,7 @@ from fastiea.kernels.simd import (
 from fastiea.kernels.views import flat_view, stack_array
 from fastiea.kernels.wide import differ64, spread64
 
+_DOT_ROWS = 256
 _READ_AHEAD = 4096  # genes; hardware prefetchers stop at page boundaries
 
 
@@ -120,33 +122,42 @@ def count_rows(words: Array, out: Array) -> None:
         out[row] = add_lanes(ones)
 
 
+@inline
+def _tabulate_nibbles(weights: Array, tables: Array) -> None:
+    """For each four of 64 weights, the 16 sums of their subsets."""
+    for nibble in range(16):
+        sums = splat(weights.dtype.type(0))
+        for bit, lanes in enumerate((0b10101010, 0b11001100, 0b11110000)):
+            sums = add_where(lanes, sums, splat(weights[4 * nibble + bit]))
+        store(tables, 16 * nibble, sums)
+        store(tables, 16 * nibble + LANES, sums + weights[4 * nibble + 3])
+
+
 @kernel
 def dot_rows(words: Array, weights: Array, out: Array) -> None:
     """Each row's sum of weights over its ones. `weights` is padded to whole words.
 
-    The order of the sum is fixed, so equal rows get equal sums in any batch and on any CPU.
+    Rows go one to a lane, and look up four genes at a time. The order of the sum is fixed, so
+    equal rows get equal sums in any batch and on any CPU.
     """
-    rows, width = words.shape
-    octets = flat_view(words, 0, words.size).view(np.uint8)
-    zero, lanes = splat(weights.dtype.type(0)), stack_array(LANES, weights.dtype)
-    for first in range(0, rows, 4):
-        # Several rows share each load of the weights, and hide each other's latency.
-        at0, at1 = uint64(8 * width * first), uint64(8 * width * min(first + 1, rows - 1))
-        at2 = uint64(8 * width * min(first + 2, rows - 1))
-        at3 = uint64(8 * width * min(first + 3, rows - 1))
-        sum0 = sum1 = sum2 = sum3 = zero
-        for k in range(uint64(8 * width)):
-            term = load(weights, LANES * int64(k))
-            sum0 = add_where(octets[at0 + k], sum0, term)
-            sum1 = add_where(octets[at1 + k], sum1, term)
-            sum2 = add_where(octets[at2 + k], sum2, term)
-            sum3 = add_where(octets[at3 + k], sum3, term)
-        for k, sums in enumerate((sum0, sum1, sum2, sum3)):
-            if first + k < rows:
-                store(lanes, 0, sums)
-                out[first + k] = 0
-                for lane in lanes:
-                    out[first + k] += lane
+    tables, sums = stack_array(256, weights.dtype), stack_array(_DOT_ROWS, weights.dtype)
+    column = stack_array(_DOT_ROWS, np.uint64)
+    for first in range(0, len(words), _DOT_ROWS):
+        rows = words[first : first + _DOT_ROWS]
+        for at in range(0, len(rows), LANES):
+            store(sums, at, splat(weights.dtype.type(0)))
+            store(column, at, splat(uint64(0)))
+        for w in range(words.shape[1]):
+            _tabulate_nibbles(flat_view(weights, 64 * w, 64), tables)
+            for row in range(len(rows)):
+                column[row] = rows[row, w]
+            for at in range(0, len(rows), LANES):
+                total, bits = load(sums, at), load(column, at)
+                for nibble in range(16):
+                    total += look_up16(tables, 16 * nibble, bits >> 4 * nibble)
+                store(sums, at, total)
+        for row in range(len(rows)):
+            out[first + row] = sums[row]
 
 
 @kernel

@@ -211,6 +211,31 @@ def add_where(_: Any, octet: Any, total: Any, term: Any) -> Any:
 
 
 @intrinsic
+def look_up16(_: Any, table: Any, at: Any, indices: Any) -> Any:
+    """`table[at + indices % 16]`, lane by lane."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        entries = address(context, builder, table, args[0], args[1], cgutils.intp_t(16))
+        entries, words = builder.bitcast(entries, ir.IntType(64).as_pointer()), args[2].type
+        if "+avx512f" in context.codegen().magic_tuple()[2]:  # LLVM does not find this by itself
+            halves = builder.bitcast(entries, words.as_pointer())
+            low, high = (
+                builder.load(builder.gep(halves, [cgutils.intp_t(k)]), align=8) for k in (0, 1)
+            )
+            found = _call(builder, "llvm.x86.avx512.vpermi2var.q.512", words, low, args[2], high)
+        else:
+            found = words(None)
+            for lane in map(cgutils.int32_t, range(LANES)):
+                index = builder.and_(builder.extract_element(args[2], lane), words.element(15))
+                found = builder.insert_element(
+                    found, builder.load(builder.gep(entries, [index])), lane
+                )
+        return builder.bitcast(found, context.get_value_type(Lanes(table.dtype)))
+
+    return Lanes(table.dtype)(table, types.intp, indices), emit
+
+
+@intrinsic
 def count_at_most(_: Any, floats: Any, limit: Any) -> Any:
     """How many lanes are at most `limit`."""
 

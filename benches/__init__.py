@@ -1,0 +1,1 @@
+"""Benchmarks: every case is timed beside its rivals, in one run."""

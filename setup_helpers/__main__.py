@@ -1,0 +1,70 @@
+"""`python3 -m setup_helpers JOB [ARGS]`: make the job's environment, then do the job.
+
+Further arguments go to pytest.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from setup_helpers.environment import ROOT, prepare
+
+
+def _call(python: Path, *args: str, **variables: str) -> None:
+    subprocess.run([python, "-m", *args], cwd=ROOT, env=os.environ | variables, check=True)
+
+
+def run(args: list[str]) -> None:
+    """Cross-check the kernels and print a short speed table."""
+    python, results = prepare("run", "timing"), ".venvs/run/headlines.json"
+    _call(python, "fastiea", "check")
+    quick = ["-q", "-m", "headline", "--benchmark-max-time=0.2", "--benchmark-quiet"]
+    _call(python, "pytest", "benches", *quick, f"--benchmark-json={results}", *args)
+    _call(python, "benches.table", results)
+
+
+def test(args: list[str]) -> None:
+    """Run the tests, then those that drive the kernels again with bounds checks."""
+    python = prepare("test", "test")
+    _call(python, "pytest", "-n", "auto", "--maxprocesses=4", *args)
+    if not args:
+        _call(
+            python,
+            "pytest",
+            "-n",
+            "auto",
+            "--maxprocesses=4",
+            "-m",
+            "bounds",
+            NUMBA_BOUNDSCHECK="1",
+        )
+
+
+def lint(args: list[str]) -> None:
+    """Run ruff on all code and mypy on the source."""
+    python = prepare("test", "test")
+    _call(python, "ruff", "check")
+    _call(python, "ruff", "format", "--check")
+    _call(python, "mypy")
+
+
+def bench(args: list[str]) -> None:
+    """Run every benchmark beside its rivals."""
+    _call(prepare("bench", "bench"), "pytest", "benches", *args)
+
+
+JOBS = {job.__name__: job for job in (run, test, lint, bench)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python3 -m setup_helpers", description=__doc__)
+    parser.add_argument(
+        "job", choices=JOBS, help=" ".join(f"{name}: {job.__doc__}" for name, job in JOBS.items())
+    )
+    parser.add_argument("args", nargs=argparse.REMAINDER)
+    options = parser.parse_args()
+    try:
+        JOBS[options.job](options.args)
+    except subprocess.CalledProcessError as failure:
+        sys.exit(failure.returncode)

@@ -1,0 +1,42 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(2024)
+
+
+@pytest.fixture
+def python():
+    """Run code in a fresh interpreter, and return what it prints."""
+
+    def run(code, **variables):
+        done = subprocess.run(
+            [sys.executable, "-c", code],
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            cwd=Path(__file__).parent.parent,
+            capture_output=True,
+            text=True,
+            timeout=400,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run
