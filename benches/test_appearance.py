@@ -76,7 +76,7 @@ def compiled(state):
     array, rng = worn(SMALL, state), fi.Rng(2)
     return Batch(
         _our_steps,
-        lambda: (array.kernel_state(room=2 * STEPS), array.sample(10, rng=rng), rng.state),
+        lambda: (array.kernel_state(room=2 * STEPS), array.sample(10, rng=rng), rng),
         STEPS,
         rounds=200,
     )

@@ -222,7 +222,7 @@ def test_bad_input_is_named_and_changes_nothing(change, error, message):
     with pytest.raises(error, match=message):
         fi.reproduce(**{"s": S, "mu": 0.1, "rng": rng, "out": out} | change)
     assert (out == 7).all()
-    assert rng.state == fi.Rng(1).state
+    assert rng.random() == fi.Rng(1).random()
 
 
 def test_mismatched_parents_and_a_shifted_out_are_refused():

@@ -3,7 +3,7 @@
 import math
 import numbers
 import operator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,8 @@ from fastiea.kernels.alias import are_weights
 from fastiea.kernels.jit import Array
 from fastiea.kernels.packing import first_out_of_range
 from fastiea.kernels.random import MAX_CHOICES
+
+T = TypeVar("T")
 
 
 def real(name: str, value: Any) -> float:
@@ -24,6 +26,13 @@ def real(name: str, value: Any) -> float:
         return float(value)
     except OverflowError:
         raise ValueError(f"{name} is too large for a float") from None
+
+
+def number(name: str, value: Any) -> float:
+    """A real number other than NaN."""
+    if math.isnan(checked := real(name, value)):
+        raise ValueError(f"{name} must be a number, not NaN")
+    return checked
 
 
 def probability(name: str, value: Any) -> float:
@@ -158,3 +167,62 @@ def probabilities_from(logs: Array, log: bool) -> Any:
                 "to zero; pass log=True"
             )
     return values if values.ndim else float(values)
+
+
+def plain(value: Any) -> Any:
+    """The `default` of `json.dumps`: NumPy values become Python ones."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"{type(value).__name__} is not a JSON type")
+
+
+def flag(name: str, value: Any) -> bool:
+    """True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def instance(name: str, value: Any, kind: type[T]) -> T:
+    """An object of a given class."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be an instance of {kind.__name__}, not {value!r}")
+    return value
+
+
+def finite(name: str, value: ArrayLike) -> Array:
+    """A private float64 copy of an array of finite numbers."""
+    values = np.array(numeric(name, value), np.float64, order="C")
+    if not np.isfinite(values).all():
+        raise ValueError(
+            f"{name} must be finite, but {first_where(name, values, ~np.isfinite(values))}"
+        )
+    return values
+
+
+def scores_for(size: int, value: ArrayLike, name: str = "scores") -> Array:
+    """One finite score for each design of a round."""
+    scores = finite(name, value)
+    if scores.shape != (size,):
+        raise ValueError(
+            f"{name} must have shape ({size},), one for each design, not {scores.shape}"
+        )
+    return scores
+
+
+def distribution(name: str, value: ArrayLike) -> Array:
+    """A private copy of probabilities that sum to 1 along the last axis, up to rounding."""
+    given = numeric(name, value)
+    chances = finite(name, given)
+    if chances.min() < 0:
+        raise ValueError(
+            f"{name} must not be negative, but {first_where(name, chances, chances < 0)}"
+        )
+    sums = chances.sum(-1, keepdims=True)
+    slack = max(1e-9, 8 * float(np.finfo(given.dtype).eps)) if given.dtype.kind == "f" else 0
+    if (wrong := abs(sums - 1) > slack).any():
+        at = np.unravel_index(np.argmax(wrong), wrong.shape)
+        row = f"[{', '.join(map(str, at[:-1]))}]" if chances.ndim > 1 else ""
+        raise ValueError(f"{name}{row} must sum to 1, not {sums[at]}")
+    chances /= sums
+    return chances

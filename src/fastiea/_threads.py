@@ -5,9 +5,10 @@ survives fork and concurrent callers; and between chunks, Ctrl-C gets through.
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import numba
@@ -16,6 +17,7 @@ from fastiea import _checks
 
 MAX_THREADS = 1024
 _WORTH_A_THREAD_NS = 150_000
+_POLL_SECONDS = 0.1
 _CHUNK_NS = 20_000_000
 _CHUNKS_PER_THREAD = 4  # so that a thread on a busy core holds nobody up
 
@@ -76,3 +78,41 @@ def run_chunks(
     for helper in started:
         helper.result()
     return results
+
+
+def supervise(
+    tasks: list[Callable[[], None]],
+    poll: Callable[[], None],
+    cancel: Callable[[], None],
+    here: bool,
+) -> None:
+    """Run long tasks on threads of their own, calling `poll` now and then until all end.
+
+    After an error or Ctrl-C, `cancel` must make the tasks return soon. With `here`, the one task
+    runs on the calling thread, and `poll` on another.
+    """
+    ended = threading.Event()
+
+    def keep_polling() -> None:
+        while not ended.wait(_POLL_SECONDS):
+            poll()
+
+    running: list[Future[None]] = []
+    try:
+        if here:
+            running.append(_pool.submit(keep_polling))
+            tasks[0]()
+            return
+        for task in tasks:
+            running.append(_pool.submit(task))
+        while True:
+            done, pending = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+            if not pending:
+                return
+            poll()
+    finally:
+        ended.set()
+        cancel()
+        wait(running)

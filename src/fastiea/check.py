@@ -69,7 +69,7 @@ def _bits(*shape: int) -> Array:
 @_check("random words")
 def _random_words() -> None:
     rng = fi.Rng(1)
-    (key,) = reference.splitmix64(int(rng.state[0]), 1)
+    (key,) = reference.splitmix64(rng.__getstate__()["position"], 1)
     if fi.PackedBits.random(1, 6400, rng=rng).words[0].tolist() != reference.splitmix64(key, 100):
         raise Mismatch("the generator is not SplitMix64")
 

@@ -1,17 +1,20 @@
 """The random number generator."""
 
 import os
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from fastiea import _checks, _memory
 from fastiea.kernels.jit import Array
-from fastiea.kernels.random import next_key
+from fastiea.kernels.random import MAX_CHOICES, next_key
+from fastiea.kernels.stream import RNG, draw_below, draw_normal, draw_unit
 
 Seed: TypeAlias = (
     "Rng | int | np.integer[Any] | np.random.SeedSequence | np.random.Generator | None"
 )
+Size: TypeAlias = int | tuple[int, ...] | None
 
 
 class Rng:
@@ -19,17 +22,36 @@ class Rng:
 
     An int or a SeedSequence is hashed, so neighbouring seeds are unrelated. An `Rng` or a NumPy
     Generator gives up one word. None takes entropy from the operating system.
+
+    It can be passed into `@njit` code, where `random`, `integers` and `normal` work alike.
     """
 
-    __slots__ = ("_state",)
+    __slots__ = ("_address", "_state")
+    _numba_type_ = RNG
 
     def __init__(self, seed: Seed = None) -> None:
-        self._state = np.array([_position(seed)], np.uint64)
+        self._start_at(_position(seed))
 
-    @property
-    def state(self) -> Array:
-        """The array that `fastiea.kernels` takes as `rng`. Using it advances this generator."""
-        return self._state
+    def _start_at(self, position: int) -> None:
+        self._state = np.array([position], np.uint64)
+        self._address = self._state.ctypes.data  # what compiled code is given
+
+    def random(self, size: Size = None) -> Any:
+        """Uniform on [0, 1): one float, or an array of shape `size`."""
+        return _draws(lambda: draw_unit(self._state), size, float)
+
+    def integers(self, low: int, high: int | None = None, size: Size = None) -> Any:
+        """Uniform on range(low, high), or on range(low) without `high`."""
+        start = 0 if high is None else _checks.integer("low", low, -(2**62), 2**62)
+        stop = _checks.integer(
+            "high", low if high is None else high, start + 1, start + MAX_CHOICES
+        )
+        return _draws(lambda: start + draw_below(self._state, stop - start), size, np.int64)
+
+    def normal(self, loc: float = 0.0, scale: float = 1.0, size: Size = None) -> Any:
+        """Normal, with mean `loc` and standard deviation `scale`."""
+        loc, scale = _checks.real("loc", loc), _checks.non_negative("scale", scale)
+        return _draws(lambda: loc + scale * draw_normal(self._state), size, float)
 
     def spawn(self, count: int) -> list["Rng"]:
         """`count` independent generators. Each call gives new ones."""
@@ -41,10 +63,20 @@ class Rng:
         return {"position": int(self._state[0])}
 
     def __setstate__(self, saved: dict[str, int]) -> None:
-        self._state = np.array([saved["position"]], np.uint64)
+        self._start_at(saved["position"])
 
     def __repr__(self) -> str:
         return f"<fastiea.Rng at position {int(self._state[0]):#018x}>"
+
+
+def _draws(draw: Callable[[], Any], size: Size, dtype: type) -> Any:
+    if size is None:
+        return draw()
+    shape = tuple(_checks.integer("size", side, 0) for side in np.atleast_1d(size))
+    values = _memory.empty(shape, dtype, "the sample")
+    for k in range(values.size):
+        values.flat[k] = draw()
+    return values
 
 
 def _position(seed: Seed) -> int:

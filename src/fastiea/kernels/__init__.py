@@ -1,6 +1,6 @@
 """Numba kernels. The names in `__all__` are public, for use inside your own `@njit` code.
 
-They check nothing and allocate nothing. `rng` is the `state` of a `fastiea.Rng`.
+They check nothing and allocate nothing. `rng` is a `fastiea.Rng`.
 """
 
 from fastiea.kernels.appearance import (
@@ -11,6 +11,7 @@ from fastiea.kernels.appearance import (
     appearance_size,
     appearance_update,
 )
+from fastiea.kernels.designs import cross_picks, mutate_designs, randomise_designs
 
 __all__ = [
     "appearance_log_probability",
@@ -19,4 +20,7 @@ __all__ = [
     "appearance_sample",
     "appearance_size",
     "appearance_update",
+    "cross_picks",
+    "mutate_designs",
+    "randomise_designs",
 ]

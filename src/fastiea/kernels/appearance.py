@@ -15,6 +15,7 @@ from numba import int64, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fastiea.kernels.alias import draw_alias
+from fastiea.kernels.designs import SITE_SLOTS, SITE_SPAN, gene_at, list_sites
 from fastiea.kernels.hashing import EMPTY, find_slot
 from fastiea.kernels.jit import Array, Word, atomic_kernel, helper, inline, kernel
 from fastiea.kernels.packing import first_bits
@@ -23,6 +24,7 @@ from fastiea.kernels.random import (
     advance,
     bernoulli_word,
     counters_at,
+    fill_words,
     mix,
     scale,
     to_index,
@@ -30,15 +32,25 @@ from fastiea.kernels.random import (
     to_unit,
     word_at,
 )
-from fastiea.kernels.simd import LANES, load, load_first, popcount, store, store_first
+from fastiea.kernels.simd import (
+    LANES,
+    load,
+    load_first,
+    popcount,
+    store,
+    store_first,
+)
+from fastiea.kernels.stream import Stream
 from fastiea.kernels.sumtree import SMALLEST_CAPACITY, add_weight, find_leaf
 from fastiea.kernels.views import flat_view, rows_view, stack_array
 
 _GENES, _CAPACITY, _COUNT, _ANCHOR, _PERIOD, _ADDITIONS = range(6)  # integers
-_GROWTH, _LOG_CELLS, _UNIT, _FLOOR, _EXCESS = range(6, 11)  # floats
-_HEADER = 11
+_ALPHA, _GROWTH, _LOG_CELLS, _UNIT, _FLOOR, _EXCESS = range(6, 12)  # floats
+_HEADER = 12
 _PER_CELL = 6  # elements of state, besides the cell's genes
 _LOG_HEADROOM = 600.0  # how far a weight may outgrow the anchor
+_WORD_SLOTS = 2 * SITE_SPAN
+_NEGLIGIBLE = 1e-290
 _SPARE_ADDITIONS = 4096
 
 
@@ -108,7 +120,7 @@ def appearance_reset(state: Array, alleles: Array, alpha: float) -> None:
         parts.slots[slot] = EMPTY
     state[_COUNT] = state[_ANCHOR] = 0
     state[_PERIOD] = int64(min(max(_LOG_HEADROOM / growth, 1.0), 2.0**62))
-    parts.floats[_GROWTH], parts.floats[_LOG_CELLS] = growth, log_cells
+    parts.floats[_ALPHA], parts.floats[_GROWTH], parts.floats[_LOG_CELLS] = alpha, growth, log_cells
     _rebuild(state)
 
 
@@ -118,13 +130,17 @@ def _log_weight(state: Array, parts: _Parts, picks: int) -> float:
 
 
 @inline
-def _reweigh(state: Array, parts: _Parts, index: int) -> None:
-    # From the count, not from the old weight, so a cell that has underflowed can still catch up.
-    weight = math.exp(_log_weight(state, parts, parts.picks[index]))
-    gain = max(weight - parts.floats[_UNIT] - parts.excess[index], 0.0)
+def _add_excess(parts: _Parts, index: int, gain: float) -> None:
     parts.excess[index] += gain
     parts.floats[_EXCESS] += gain
-    add_weight(parts.tree, index, gain)
+    add_weight(parts.tree, int64(index), gain)
+
+
+@inline
+def _reweigh(state: Array, parts: _Parts, index: int) -> None:
+    """Bring a cell's weight up to its count."""
+    weight = math.exp(_log_weight(state, parts, parts.picks[index]))
+    _add_excess(parts, index, max(weight - parts.floats[_UNIT] - parts.excess[index], 0.0))
 
 
 @helper
@@ -142,36 +158,39 @@ def _rebuild(state: Array) -> None:
 
 
 @inline
-def reward_cell(state: Array, cell: Array, times: int) -> bool:
+def _reward(state: Array, parts: _Parts, cell: Array, times: int) -> bool:
     """Apply equation (3) `times` times. If a new cell has no room, change nothing: False."""
-    parts = _open(state)
     slot = find_slot(parts.slots, parts.cells, cell)
-    index = parts.slots[slot]
-    if index == EMPTY:
-        index = state[_COUNT]
-        if index == state[_CAPACITY]:
+    index = uint64(parts.slots[slot])
+    if parts.slots[slot] == EMPTY:
+        index = uint64(state[_COUNT])
+        if state[_COUNT] == state[_CAPACITY]:
             return False
         for gene in range(len(cell)):
             parts.cells[index, gene] = cell[gene]
         parts.slots[slot], parts.picks[index], parts.excess[index] = index, 0, 0.0
         state[_COUNT] += 1
     picks = parts.picks[index] = parts.picks[index] + times
+    weight = parts.floats[_UNIT] + parts.excess[index]
     state[_ADDITIONS] += 1
     if picks - state[_ANCHOR] >= state[_PERIOD]:
         state[_ANCHOR] = picks - picks % state[_PERIOD]
         _rebuild(state)
     elif state[_ADDITIONS] > 8 * state[_COUNT] + _SPARE_ADDITIONS:
         _rebuild(state)  # before the rounding of repeated additions can build up
+    elif times == 1 and weight > _NEGLIGIBLE:
+        _add_excess(parts, index, parts.floats[_ALPHA] * weight)
     else:
-        _reweigh(state, parts, index)
+        _reweigh(state, parts, index)  # so a cell that has underflowed can still catch up
     return True
 
 
 @atomic_kernel
 def appearance_update(state: Array, cells: Array) -> int:
     """Reward each row of `cells` in turn, and return how many there was room for."""
+    parts = _open(state)
     for k in range(len(cells)):
-        if not reward_cell(state, cells[k], 1):
+        if not _reward(state, parts, cells[k], 1):
             return k
     return len(cells)
 
@@ -179,8 +198,9 @@ def appearance_update(state: Array, cells: Array) -> int:
 @atomic_kernel
 def restore_picks(state: Array, cells: Array, picks: Array) -> None:
     """Reward distinct cells so many times each."""
+    parts = _open(state)
     for k in range(len(cells)):
-        reward_cell(state, cells[k], picks[k])
+        _reward(state, parts, cells[k], picks[k])
 
 
 @atomic_kernel
@@ -196,10 +216,10 @@ def appearance_log_probability(state: Array, cells: Array, out: Array) -> None:
 
 
 @inline
-def _draw_index(state: Array, parts: _Parts, word: Word) -> int:
-    """A picked cell by its excess, or EMPTY by the weight of the floor."""
-    target = to_unit(word) * (parts.floats[_EXCESS] + parts.floats[_FLOOR])
-    return find_leaf(parts.tree, state[_COUNT], target) if target < parts.floats[_EXCESS] else EMPTY
+def _picked_share(state: Array) -> float:
+    """The probability that a draw falls on the excess of a picked cell, and not on the floor."""
+    floats = state.view(np.float64)
+    return floats[_EXCESS] / (floats[_EXCESS] + floats[_FLOOR])
 
 
 @inline
@@ -221,17 +241,15 @@ def draw_cells(
     """Draw rows `start` to `stop`; `aliases`, over the excesses, may replace the tree."""
     parts, genes, words = _open(state), out.shape[1], stack_array(64, np.uint64)
     excess, leaves, indices = parts.floats[_EXCESS], state[_COUNT], words.view(np.int64)
-    above_floor = to_threshold(excess / (excess + parts.floats[_FLOOR]))
+    above_floor = to_threshold(_picked_share(state))
     for first in range(start, stop, 64):
         count, batch_key = min(64, stop - first), word_at(key, first)
         batch = flat_view(out, first * genes, count * genes).view(np.uint64)
         # Overwriting uniform rows with picked cells is cheaper than a branch for each row.
         _fill_uniform(parts, word_at(batch_key, 0), batch)
         picked_rows = bernoulli_word(word_at(batch_key, 1), above_floor) & first_bits(count)
-        draws, counters = popcount(picked_rows), counters_at(batch_key, 2)
-        for k in range(0, draws, LANES):
-            store(words, k, mix(counters))
-            counters += STRIDE
+        draws = popcount(picked_rows)
+        fill_words(words, draws, word_at(batch_key, 2))
         for k in range(draws):
             if aliases is None:
                 indices[k] = find_leaf(parts.tree, leaves, to_unit(words[k]) * excess)
@@ -246,28 +264,42 @@ def draw_cells(
 
 
 @atomic_kernel
-def appearance_sample(state: Array, rng: Array, out: Array) -> None:
+def appearance_sample(state: Array, rng: Stream, out: Array) -> None:
     """Fill each row of `out`, C-contiguous int64, with an independent draw."""
     draw_cells(state, None, int64(advance(rng)), out, int64(0), len(out))
 
 
+@inline
+def draw_references(state: Array, sites: Array, uniform: float, rng: Stream, out: Array) -> None:
+    """For up to SITE_SPAN flat positions, that gene of a fresh reference chromosome.
+
+    With probability `uniform` a reference comes from all cells alike, and not from the array.
+    """
+    parts, words = _open(state), stack_array(_WORD_SLOTS, np.uint64)
+    excess, leaves, genes = parts.floats[_EXCESS], state[_COUNT], len(parts.alleles)
+    picked_below = to_threshold((1.0 - uniform) * _picked_share(state))
+    fill_words(words, 2 * len(sites), advance(rng))
+    on_picked, count = stack_array(SITE_SPAN, np.uint64), uint64(0)
+    for k in range(len(sites)):  # a list of those on picked cells spares each a branch
+        out[k] = to_index(words[2 * k], parts.alleles[gene_at(sites[k], genes)])
+        on_picked[count] = k
+        count += uint64(words[2 * k + 1] < picked_below)
+    for listed in range(count):
+        k = on_picked[listed]
+        index = find_leaf(parts.tree, leaves, to_unit(words[k + k]) * excess)
+        out[k] = parts.cells[uint64(index), gene_at(sites[k], genes)]
+
+
 @atomic_kernel
-def appearance_mutate(state: Array, genes: Array, mu: float, uniform: float, rng: Array) -> None:
+def appearance_mutate(state: Array, genes: Array, mu: float, uniform: float, rng: Stream) -> None:
     """Equation (4) in place, on a flat array of whole chromosomes.
 
     Each gene is, with probability mu, copied from its own freshly drawn reference chromosome,
     which with probability `uniform` comes from all cells alike.
     """
-    parts, threshold, uniform_below = _open(state), to_threshold(mu), to_threshold(uniform)
-    for first in range(0, len(genes), 64):
-        pending = bernoulli_word(advance(rng), threshold) & first_bits(len(genes) - first)
-        while pending:
-            at = uint64(first) + trailing_zeros(pending)
-            gene, index = at % uint64(len(parts.alleles)), EMPTY
-            if uniform == 0.0 or advance(rng) >= uniform_below:
-                index = _draw_index(state, parts, advance(rng))
-            if index == EMPTY:
-                genes[at] = to_index(advance(rng), parts.alleles[gene])
-            else:
-                genes[at] = parts.cells[uint64(index), gene]
-            pending &= pending - uint64(1)
+    sites, references = stack_array(SITE_SLOTS, np.uint64), stack_array(SITE_SPAN, np.int64)
+    for first in range(0, len(genes), SITE_SPAN):
+        count = list_sites(first, len(genes), to_threshold(mu), rng, sites)
+        draw_references(state, flat_view(sites, 0, count), uniform, rng, references)
+        for k in range(count):
+            genes[sites[k]] = references[k]

@@ -1,9 +1,10 @@
 """Finding equal rows with an open-addressing hash table."""
 
-from numba import int64, uint64
+from numba import uint64
 
 from fastiea.kernels.jit import Array, Word, inline, kernel
 from fastiea.kernels.random import GAMMA
+from fastiea.kernels.simd import LANES, any_set, load_first
 
 EMPTY = -1
 
@@ -20,25 +21,26 @@ def hash_row(row: Array) -> Word:
     for element in row:
         state = (state ^ uint64(element)) * GAMMA
         state ^= state >> uint64(32)
-    return state * GAMMA >> uint64(24)
+    return state
 
 
 @inline
 def same_row(a: Array, b: Array) -> bool:
-    """Whether two rows of one length are equal."""
-    for k in range(len(a)):  # noqa: SIM110 (Numba has no generator expressions)
-        if a[k] != b[k]:
-            return False
-    return True
+    """Whether two contiguous rows of 64-bit integers are equal."""
+    differing = False
+    for k in range(0, len(a), LANES):
+        count = min(LANES, len(a) - k)
+        differing |= any_set(load_first(a, k, count) ^ load_first(b, k, count))
+    return not differing
 
 
 @inline
 def find_slot(slots: Array, rows: Array, row: Array) -> int:
     """The slot that holds the index of `row` within `rows`, or else the EMPTY one for it."""
-    last = len(slots) - 1
-    slot = int64(hash_row(row)) & last
-    while slots[slot] != EMPTY and not same_row(rows[slots[slot]], row):
-        slot = (slot + 1) & last
+    last = uint64(len(slots) - 1)
+    slot = hash_row(row) & last
+    while slots[slot] != EMPTY and not same_row(rows[uint64(slots[slot])], row):
+        slot = (slot + uint64(1)) & last
     return slot
 
 

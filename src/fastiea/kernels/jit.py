@@ -70,7 +70,7 @@ class _KernelCache(caching.NullCache):
 
 
 def _cached(function: F, **options: bool) -> F:
-    dispatcher = numba.njit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
     dispatcher._cache = _KernelCache(function)
     return cast(F, dispatcher)
 

@@ -12,7 +12,6 @@ from fastiea.kernels.random import ALL_BITS, word_at
 from fastiea.kernels.simd import (
     LANES,
     add_lanes,
-    add_where,
     load,
     load_first,
     look_up16,
@@ -20,6 +19,7 @@ from fastiea.kernels.simd import (
     prefetch,
     splat,
     store,
+    where,
 )
 from fastiea.kernels.views import flat_view, stack_array
 from fastiea.kernels.wide import differ64, spread64
@@ -128,7 +128,7 @@ def _tabulate_nibbles(weights: Array, tables: Array) -> None:
     for nibble in range(16):
         sums = splat(weights.dtype.type(0))
         for bit, lanes in enumerate((0b10101010, 0b11001100, 0b11110000)):
-            sums = add_where(lanes, sums, splat(weights[4 * nibble + bit]))
+            sums = where(lanes, sums + weights[4 * nibble + bit], sums)
         store(tables, 16 * nibble, sums)
         store(tables, 16 * nibble + LANES, sums + weights[4 * nibble + 3])
 

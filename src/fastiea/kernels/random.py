@@ -4,11 +4,14 @@ Its n-th word is a hash of `key + n * GAMMA`, so words can be made in any order:
 or by several threads. Any word can serve as the key of a further stream.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import float64, int64, uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fastiea.kernels.jit import Array, Word, atomic_kernel, inline
-from fastiea.kernels.simd import LANES, ramp
+from fastiea.kernels.simd import LANES, quarters_below, ramp, store, to_floats
 
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
 STRIDE = np.uint64(int(GAMMA) * LANES % 2**64)
@@ -37,6 +40,15 @@ def counters_at(key: Word, index: int) -> Word:
 
 
 @inline
+def fill_words(out: Array, count: int, key: Word) -> None:
+    """Write at least the first `count` words of a stream; `out` has room for whole vectors."""
+    counters = counters_at(key, 0)
+    for at in range(0, count, LANES):
+        store(out, at, mix(counters))
+        counters += STRIDE
+
+
+@inline
 def scale(word: Word, count: Word) -> Word:
     """floor(word * count / 2**64) for count <= MAX_CHOICES, on a word or a vector of words."""
     half = uint64(32)
@@ -57,6 +69,12 @@ def to_unit(word: Word) -> float:
 
 
 @inline
+def to_units(words: Word) -> Any:
+    """`to_unit` on a vector."""
+    return to_floats(words >> 11) * 2.0**-53
+
+
+@inline
 def other_allele(word: Word, allele: int, count: int) -> int:
     """Uniform on the alleles other than `allele`; a gene with one allele keeps it."""
     other = to_index(word, count - 1)
@@ -73,16 +91,24 @@ def to_threshold(p: float) -> Word:
 def bernoulli_word(key: Word, threshold: Word) -> Word:
     """64 independent bits, each set if its own 64-bit number is below `threshold`.
 
-    The numbers are revealed one binary place at a time, until all are decided: about 7 words.
+    The first 16 bits of a number nearly always decide, so the rest are drawn only when needed.
+    It reads at most 128 words of the stream.
     """
-    below, undecided = uint64(0), ALL_BITS
-    for place in range(64):
-        digit = uint64(int64(threshold << uint64(place)) >> 63)
-        word = word_at(key, place)
-        below |= undecided & word & digit
-        undecided &= ~word
-        if place >= 7 and undecided == 0:  # an earlier exit would be rare and mispredicted
-            break
+    low, high, head = (
+        mix(counters_at(key, 0)),
+        mix(counters_at(key, LANES)),
+        threshold >> uint64(48),
+    )
+    below = quarters_below(low, head) | quarters_below(high, head) << uint64(32)
+    # x > head exactly if ~x < ~head.
+    above = quarters_below(low ^ ALL_BITS, ~head) | quarters_below(
+        high ^ ALL_BITS, ~head
+    ) << uint64(32)
+    tied = ~(below | above)
+    while tied:
+        bit = trailing_zeros(tied)
+        below |= uint64(word_at(key, 2 * LANES + int64(bit)) < threshold << uint64(16)) << bit
+        tied &= tied - uint64(1)
     return below
 
 

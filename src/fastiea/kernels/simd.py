@@ -192,6 +192,19 @@ def add_lanes(_: Any, words: Any) -> Any:
 
 
 @intrinsic
+def any_set(_: Any, words: Any) -> Any:
+    """Whether any bit of a vector of words is set."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        octet = builder.bitcast(
+            builder.icmp_unsigned("!=", args[0], args[0].type(None)), ir.IntType(LANES)
+        )
+        return builder.icmp_unsigned("!=", octet, octet.type(0))
+
+    return types.boolean(words), emit
+
+
+@intrinsic
 def to_floats(_: Any, words: Any) -> Any:
     """A vector of words below 2**63, as floats."""
     floats = ir.VectorType(ir.DoubleType(), LANES)
@@ -199,15 +212,11 @@ def to_floats(_: Any, words: Any) -> Any:
 
 
 @intrinsic
-def add_where(_: Any, octet: Any, total: Any, term: Any) -> Any:
-    """`total + term` in the lanes whose bit of `octet` is set, and `total` in the others."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        add = builder.fadd if total.dtype == types.float64 else builder.add
-        flags = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), LANES))
-        return builder.select(flags, add(args[1], args[2]), args[1])
-
-    return total(types.uint8, total, term), emit
+def where(_: Any, octet: Any, a: Any, b: Any) -> Any:
+    """`a` in the lanes whose bit of `octet` is set, and `b` in the others."""
+    return a(types.uint8, a, a), lambda _, builder, __, args: builder.select(
+        builder.bitcast(args[0], ir.VectorType(ir.IntType(1), LANES)), *args[1:]
+    )
 
 
 @intrinsic
@@ -236,15 +245,23 @@ def look_up16(_: Any, table: Any, at: Any, indices: Any) -> Any:
 
 
 @intrinsic
-def count_at_most(_: Any, floats: Any, limit: Any) -> Any:
-    """How many lanes are at most `limit`."""
+def at_most(_: Any, a: Any, b: Any) -> Any:
+    """The octet whose bit k says whether a[k] <= b[k], for vectors of floats."""
+    return types.uint8(a, a), lambda _, builder, __, args: builder.bitcast(
+        builder.fcmp_ordered("<=", *args), ir.IntType(LANES)
+    )
+
+
+@intrinsic
+def quarters_below(_: Any, words: Any, limit: Any) -> Any:
+    """Bit k says whether the k-th of a vector's 32 quarter words is below a 16-bit `limit`."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        flags = builder.fcmp_ordered("<=", args[0], broadcast(builder, args[1]))
-        octet = builder.bitcast(flags, ir.IntType(LANES))
-        return builder.ctpop(builder.zext(octet, ir.IntType(64)))
+        quarters = builder.bitcast(args[0], ir.VectorType(ir.IntType(16), 32))
+        flags = builder.icmp_unsigned("<", quarters, broadcast(builder, args[1], 32))
+        return builder.zext(builder.bitcast(flags, ir.IntType(32)), ir.IntType(64))
 
-    return types.int64(floats, types.float64), emit
+    return types.uint64(words, types.uint16), emit
 
 
 @intrinsic

@@ -6,9 +6,10 @@ power of two from 8 up, the tree is 2c floats, and level l above the leaves star
 """
 
 from numba import uint8, uint64
+from numba.cpython.unsafe.numbers import leading_zeros
 
 from fastiea.kernels.jit import Array, inline
-from fastiea.kernels.simd import LANES, add_where, count_at_most, load, splat, store
+from fastiea.kernels.simd import LANES, at_most, load, popcount, splat, store, where
 
 SMALLEST_CAPACITY = LANES
 
@@ -19,19 +20,17 @@ def add_weight(tree: Array, leaf: int, weight: float) -> None:
     start = len(tree) >> 1
     while start > 1:
         node, later = start + (leaf & -LANES), uint8(0xFE << (leaf & 7))
-        store(tree, node, add_where(later, load(tree, node), splat(weight)))
+        store(tree, node, where(later, load(tree, node) + weight, load(tree, node)))
         start, leaf = start >> 3, leaf >> 3
 
 
 @inline
 def find_leaf(tree: Array, leaves: int, target: float) -> int:
     """The leaf that covers `target`, when only the first `leaves` have weight."""
-    shift, index = 0, 0
-    while (leaves - 1) >> shift >= LANES:
-        shift += 3
+    shift, index = (63 - leading_zeros((leaves - 1) | 1)) // 3 * 3, 0
     while shift >= 0:
         start = len(tree) >> (shift + 1)
-        child = count_at_most(load(tree, start + LANES * index), target) - 1
+        child = popcount(at_most(load(tree, start + LANES * index), splat(target))) - 1
         index = min(LANES * index + child, (leaves - 1) >> shift)  # rounding may overshoot
         target -= tree[uint64(start + index)]
         shift -= 3

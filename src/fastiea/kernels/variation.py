@@ -217,8 +217,9 @@ def vary_genes(
             if genes == 64:
                 blend64(child, coins[at], from_a, from_b)
             else:
-                for bit in range(uint64(genes)):
-                    child[bit] = _select(-(coins[at] >> bit & uint64(1)), from_a[bit], from_b[bit])
+                for place in range(genes):
+                    coin = coins[at] >> uint64(place) & uint64(1)
+                    child[place] = _select(-coin, from_a[place], from_b[place])
             pending = flips[at] & first_bits(genes)
             while pending:
                 bit = trailing_zeros(pending)

@@ -1,9 +1,12 @@
 """Arrays that cost nothing to make: windows on other arrays, and scratch on the stack."""
 
+import functools
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
@@ -26,27 +29,34 @@ def _array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -
     return array._getvalue()
 
 
+def _view(array: Any, ndim: int) -> Any:
+    """The signature and code of a view: (array, flat offset, one length per axis)."""
+    kind = array.copy(ndim=ndim)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        size = functools.reduce(builder.mul, args[2:])
+        data = address(context, builder, array, args[0], args[1], size)
+        return _array(context, builder, kind, data, list(args[2:]))
+
+    return kind(array, *[types.intp] * (1 + ndim)), emit
+
+
 @intrinsic
 def flat_view(_: Any, array: Any, at: Any, size: Any) -> Any:
     """`size` elements of a C-contiguous array from offset `at`, without a slice's clipping."""
-    kind = array.copy(ndim=1)
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _array(context, builder, kind, address(context, builder, array, *args), [args[2]])
-
-    return kind(array, types.intp, types.intp), emit
+    return _view(array, 1)
 
 
 @intrinsic
 def rows_view(_: Any, array: Any, at: Any, rows: Any, width: Any) -> Any:
     """`flat_view` as `rows` rows of `width` elements."""
-    kind = array.copy(ndim=2)
+    return _view(array, 2)
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        data = address(context, builder, array, args[0], args[1], builder.mul(*args[2:]))
-        return _array(context, builder, kind, data, list(args[2:]))
 
-    return kind(array, types.intp, types.intp, types.intp), emit
+@intrinsic
+def designs_view(_: Any, array: Any, at: Any, size: Any, chromosomes: Any, genes: Any) -> Any:
+    """`flat_view` with three axes."""
+    return _view(array, 3)
 
 
 @intrinsic(prefer_literal=True)
@@ -63,3 +73,26 @@ def stack_array(_: Any, size: Any, dtype: Any) -> Any:
         return _array(context, builder, kind, data, [cgutils.intp_t(count)])
 
     return kind(size, dtype), emit
+
+
+@intrinsic
+def read_only(_: Any, array: Any) -> Any:
+    """The same array, which compiled code may not write to."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return impl_ret_borrowed(context, builder, signature.return_type, args[0])
+
+    return array.copy(readonly=True)(array), emit
+
+
+@intrinsic
+def pinned(_: Any, array: Any) -> Any:
+    """The same array, with its address held in a register instead of recomputed at each use."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        view = context.make_array(array)(context, builder, args[0])
+        unchanged = ir.FunctionType(view.data.type, [view.data.type])
+        view.data = builder.asm(unchanged, "", "=r,0", [view.data], side_effect=False)
+        return impl_ret_borrowed(context, builder, array, view._getvalue())
+
+    return array(array), emit

@@ -8,7 +8,7 @@ import numpy as np
 def generator(rng: Any) -> np.random.Generator:
     """A NumPy generator for any `rng=` that fastiea takes."""
     if type(rng).__name__ == "Rng":
-        rng = int(rng.spawn(1)[0].state[0])
+        rng = int(rng.random() * 2**53)
     return np.random.default_rng(rng)
 
 

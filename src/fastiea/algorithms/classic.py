@@ -1,0 +1,150 @@
+"""The four algorithms of the comparative study: their parameters, and the checks on them."""
+
+import dataclasses
+import math
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fastiea import _checks, _memory
+from fastiea.algorithms.protocol import MAX_SIZE, Algorithm
+from fastiea.kernels import capm, pbil, sga
+from fastiea.kernels.jit import Array
+from fastiea.space import Space
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Classic(Algorithm):
+    mu: float | None = None
+
+    _MUTATIONS: ClassVar[float]  # per design, by default
+    _PAPER: ClassVar[dict[str, Any]]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.integer("picks", self.picks, 1, 2)
+        if self.mu is not None:
+            self._coerce(_checks.probability, "mu")
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The best rates within the paper's Table 1, on the Trademark Finder."""
+        return cls(**cls._PAPER | changes)
+
+    def rate(self, space: Space) -> float:
+        """The chance that a gene mutates: `mu`, or by default a rate that suits the space."""
+        if self.mu is not None:
+            return self.mu
+        return self._MUTATIONS / (math.prod(space.shape) + self._MUTATIONS)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SGA(_Classic):
+    """The picks pass on unchanged; every other design is an even cross of them, mutated."""
+
+    _MUTATIONS = 2.0
+    _PAPER: ClassVar = {"mu": 0.1}
+
+    def new_state(self, space: Space, rounds: int) -> Array:
+        return np.array([self.rate(space)])
+
+    step = staticmethod(sga.sga_step)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FPGA(_Classic):
+    """Breeds a `population` (ten times `size` by default), and shows those nearest to a pick."""
+
+    population: int | None = None
+
+    _MUTATIONS = 6.0
+    _PAPER: ClassVar = {"mu": 0.25}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.population is not None:
+            self._coerce(lambda *arg: _checks.integer(*arg, self.size, 10 * MAX_SIZE), "population")
+
+    def new_state(self, space: Space, rounds: int) -> Array:
+        population, length = self.population or 10 * self.size, math.prod(space.shape)
+        _memory.require(24 * population * length, "the FPGA's population")
+        return sga.fpga_state(self.rate(space), population, length)
+
+    step = staticmethod(sga.fpga_step)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PBIL(_Classic):
+    """Samples from one distribution per gene, which moves by `alpha` toward the best pick.
+
+    With probability `mu` a distribution also moves by `shift` toward a random allele. If
+    `shared`, all chromosomes use one matrix, which moves toward the best pick's mean chromosome.
+    """
+
+    alpha: float = 0.15
+    shift: float = 0.05
+    shared: bool = False
+
+    _MUTATIONS = 1.0
+    _PAPER: ClassVar = {"mu": 0.05, "alpha": 0.1}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._coerce(_checks.probability, "alpha", "shift")
+        self._coerce(_checks.flag, "shared")
+
+    def new_state(self, space: Space, rounds: int) -> Array:
+        alleles = space.alleles
+        _memory.require(24 * space.chromosomes * int((alleles + 7).sum()), "PBIL's matrix")
+        rates = self.rate(space), self.alpha, self.shift
+        return pbil.pbil_state(*rates, self.shared, alleles, space.chromosomes)
+
+    step = staticmethod(pbil.pbil_step)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CAPM(_Classic):
+    """An SGA whose mutations copy genes from chromosomes like those picked before.
+
+    Each pick multiplies a cell of the array by 1 + `alpha`. A share `uniform` of references is
+    drawn from all cells alike. The last three parameters switch its parts off one by one.
+    """
+
+    alpha: float = 2.0
+    uniform: float = 0.3
+    oriented: bool = True
+    remove_clones: bool = True
+    mutate_elites: bool = True
+
+    _MUTATIONS = 2.0
+    _PAPER: ClassVar = {"mu": 0.05, "alpha": 0.01, "uniform": 0.0}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._coerce(_checks.non_negative, "alpha")
+        self._coerce(_checks.probability, "uniform")
+        self._coerce(_checks.flag, "oriented", "remove_clones", "mutate_elites")
+
+    def new_state(self, space: Space, rounds: int) -> Array:
+        cells = _at_most(rounds * self.picks * space.chromosomes, space.alleles)
+        _memory.require(48 * cells * (6 + space.shape[1]), "CAPM's array")
+        designs = _at_most(self.size, np.tile(space.alleles, space.chromosomes))
+        return capm.capm_state(
+            mu=self.rate(space),
+            alpha=self.alpha,
+            uniform=self.uniform,
+            oriented=self.oriented,
+            mutate_elites=self.mutate_elites,
+            distinct=designs if self.remove_clones else 0,
+            alleles=space.alleles,
+            chromosomes=space.chromosomes,
+            cells=cells,
+        )
+
+    start = staticmethod(capm.remove_clones)
+    step = staticmethod(capm.capm_step)
+
+
+def _at_most(limit: int, alleles: Array) -> int:
+    """min(limit, prod(alleles)), without forming a product of a million factors."""
+    return min(limit, math.prod(alleles[alleles > 1][: limit.bit_length()].tolist()))

@@ -1,0 +1,84 @@
+"""What every algorithm is to `Search` and `simulate`."""
+
+import abc
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastiea import _checks, _memory
+from fastiea.kernels.jit import Array
+from fastiea.kernels.simulation import keep_first_round
+from fastiea.rng import Rng
+from fastiea.space import Space
+
+MAX_SIZE = 2**20
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Algorithm(abc.ABC):
+    """Shows `size` designs a round, and learns from the `picks` best of them.
+
+    A subclass is a frozen dataclass of its parameters. It defines `step`, and may define
+    `new_state` and `start`. Where `step` and `start` are `@njit` static methods, searches run
+    compiled. All that changes during a search must live in the state, and all randomness must
+    come from `rng`: that is what makes runs repeatable, and lets a search be undone and resumed.
+    """
+
+    size: int = 10
+    picks: int = 2
+
+    def __post_init__(self) -> None:
+        self._coerce(lambda name, size: _checks.integer(name, size, 1, MAX_SIZE), "size")
+        self._coerce(lambda name, picks: _checks.integer(name, picks, 1, self.size), "picks")
+
+    def new_state(self, space: Space, rounds: int) -> Array:
+        """A 1-D array of floats: the parameters, and room for all that `rounds` rounds learn."""
+        return np.empty(0)
+
+    start = staticmethod(keep_first_round)
+    """start(state, alleles, shown, rng) may adjust the random first round in place."""
+
+    @staticmethod
+    @abc.abstractmethod
+    def step(
+        state: Array, alleles: Array, shown: Array, picks: Array, scores: Array, rng: Rng
+    ) -> None:
+        """Overwrite `shown` with the next round. `picks` holds rows of it, the best first."""
+
+    def parameters(self) -> dict[str, Any]:
+        """Every field by name."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def label(self) -> str:
+        """The name, with the parameters that differ from their defaults."""
+        changed = [
+            f"{field.name}={value!r}"
+            for field in dataclasses.fields(self)
+            if repr(value := getattr(self, field.name)) != repr(field.default)
+        ]
+        return type(self).__name__ + (f"({', '.join(changed)})" if changed else "")
+
+    def _coerce(self, check: Callable[[str, Any], Any], *names: str) -> None:
+        for name in names:
+            object.__setattr__(self, name, check(name, getattr(self, name)))
+
+
+def checked_state(algorithm: Algorithm, space: Space, rounds: int) -> Array:
+    """A private state for a search of up to `rounds` rounds, once it is known that one fits."""
+    _checks.instance("space", space, Space)
+    _checks.instance("algorithm", algorithm, Algorithm)
+    Algorithm.__post_init__(algorithm)  # a subclass may have replaced it
+    _memory.require(32 * algorithm.size * space.shape[0] * space.shape[1], "a round of designs")
+    state = algorithm.new_state(space, rounds)
+    if not (isinstance(state, np.ndarray) and state.ndim == 1 and state.dtype == np.float64):
+        raise TypeError(f"{type(algorithm).__name__}.new_state must return a 1-D float64 array")
+    return state.copy()
+
+
+def bad_designs(algorithm: Algorithm, where: str) -> ValueError:
+    """The error for a step that left the space."""
+    return ValueError(
+        f"{type(algorithm).__name__} made a design with an allele out of range {where}"
+    )

@@ -1,0 +1,12 @@
+"""Simulated users.
+
+A user is a callable `user(shown, context)` that returns one score for each design, higher being
+better, and keeps no state between calls. A noisy one also has `utility(shown, context)`: picks
+follow the scores, and results record the utility.
+"""
+
+from fastiea.kernels.judging import Context
+from fastiea.users.adapters import CFunction, Noisy
+from fastiea.users.tables import Drifting, Fluctuating, Utility
+
+__all__ = ["CFunction", "Context", "Drifting", "Fluctuating", "Noisy", "Utility"]
