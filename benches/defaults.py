@@ -1,47 +1,57 @@
 """The search behind the algorithms' default rates: `python -m benches.defaults`.
 
-A setting's merit is its mean best over rounds 1 to 50, averaged over the tuning tasks. Mutation is
-given as k in mu = k / (genes in a design + k), beside the best fixed mu.
+A setting's merit is its mean best over rounds 1 to 50, averaged over the tuning tasks, a tiny one
+and a large one. The mutation rate is `mu20 * (20 / genes in a design) ** power`.
 """
 
-import itertools
+import functools
 import math
 
 import numpy as np
 
 import fastiea as fi
-from benches.tasks import tasks
+from benches.tasks import Task, tasks, tastes
+from fastiea.algorithms.classic import HIGHEST_DEFAULT_MU
 
-MUTATIONS = [0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 12, 20, 40]
-FIXED = [0.01, 0.02, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.45, 0.7]
-OTHERS = {
-    fi.SGA: {},
-    fi.FPGA: {},
-    fi.PBIL: {"alpha": [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5]},
-    fi.CAPM: {"alpha": [0.1, 0.5, 1, 2, 5, 20], "uniform": [0, 0.3, 0.5, 0.7, 0.85]},
+MUTATION = {
+    "mu20": [0.02, 0.035, 0.05, 0.07, 0.1, 0.14, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7],
+    "power": [0, 0.25, 0.5, 0.75, 1],
+}
+CHOICES = {
+    fi.SGA: MUTATION,
+    fi.FPGA: MUTATION,
+    fi.PBIL: MUTATION | {"alpha": [0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6]},
+    fi.CAPM: MUTATION | {"alpha": [0.1, 0.5, 1, 2, 5, 20], "uniform": [0, 0.3, 0.5, 0.7, 0.85]},
 }
 
 
-def merit(kind, rate, others, runs=150):
+def all_tasks():
+    yield from tasks("tuning")
+    random = np.random.default_rng(2)
+    for alleles, chromosomes in (([30, 20], 2), ([6] * 10, 20)):
+        for shared in (True, False):
+            user = fi.users.Utility(tastes(alleles, chromosomes, shared, random))
+            yield Task("extreme size", fi.Space(alleles, chromosomes=chromosomes), user)
+
+
+@functools.cache
+def merit(kind, mu20, power, **others):
     means = []
-    for _, space, user in tasks("tuning"):
-        algorithm = kind(mu=rate(math.prod(space.shape)), **others)
-        means.append(fi.simulate(space, algorithm, user, runs=runs, seed=1).best.mean())
+    for _, space, user in all_tasks():
+        mu = min(mu20 * (20 / math.prod(space.shape)) ** power, HIGHEST_DEFAULT_MU)
+        means.append(fi.simulate(space, kind(mu=mu, **others), user, runs=300, seed=1).best.mean())
     return float(np.mean(means))
 
 
-def main():
-    for kind, values in OTHERS.items():
-        settings = [dict(zip(values, row, strict=True)) for row in itertools.product(*values.values())]
-        rows = [
-            {"k": k, **others, "merit": merit(kind, lambda genes, k=k: k / (genes + k), others)}
-            for k, others in itertools.product(MUTATIONS, settings)
-        ]
-        rows.sort(key=lambda row: -row["merit"])
-        best = {name: rows[0][name] for name in values}
-        fixed = max((merit(kind, lambda _, mu=mu: mu, best), mu) for mu in FIXED)
-        print(kind.__name__, fi.Table(rows[:5]), f"best fixed mu: {fixed[1]} ({fixed[0]:.2f})\n", sep="\n")
+def ascend(kind, choices):
+    """Improve one parameter at a time, until none can be improved."""
+    best, previous = {name: values[len(values) // 2] for name, values in choices.items()}, None
+    while best != previous:
+        previous = best
+        for name, values in choices.items():
+            best = max((best | {name: value} for value in values), key=lambda s: merit(kind, **s))
+    return best | {"merit": merit(kind, **best)}
 
 
 if __name__ == "__main__":
-    main()
+    print(fi.Table({"algorithm": kind.__name__} | ascend(kind, CHOICES[kind]) for kind in CHOICES))

@@ -17,12 +17,13 @@ def _call(python: Path, *args: str, **variables: str) -> None:
 
 
 def run(args: list[str]) -> None:
-    """Cross-check the kernels and print a short speed table."""
+    """Cross-check the kernels, print a short speed table, and run the comparative study."""
     python, results = prepare("run", "timing"), ".venvs/run/headlines.json"
     _call(python, "fastiea", "check")
     quick = ["-q", "-m", "headline", "--benchmark-max-time=0.2", "--benchmark-quiet"]
     _call(python, "pytest", "benches", *quick, f"--benchmark-json={results}", *args)
     _call(python, "benches.table", results)
+    _call(python, "fastiea", "study")
 
 
 def test(args: list[str]) -> None:

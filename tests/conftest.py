@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+
+os.environ["MPLBACKEND"] = "agg"
 
 settings.register_profile(
     "seeded",
@@ -40,3 +43,21 @@ def python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def compile_c(tmp_path):
+    """Compile C source with extra flags, and return the path of the output."""
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+
+    def build(source, *flags):
+        (tmp_path / "main.c").write_text(source)
+        subprocess.run(
+            ["cc", "-O2", "-Wall", "-Werror", "main.c", "-o", "main", *flags],
+            cwd=tmp_path,
+            check=True,
+        )
+        return tmp_path / "main"
+
+    return build

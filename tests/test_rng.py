@@ -31,6 +31,9 @@ for count in [10] * 30 + [5000]:
     drawn = array.sample(count, rng=rng)
     array.update(drawn[:5])
     digest.update(drawn)
+space, user = fi.trademark.space(), fi.trademark.fluctuating_user()
+for algorithm in fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM():
+    digest.update(fi.simulate(space, algorithm, user, runs=20, seed=1).best)
 print(digest.hexdigest()[:16])
 """
 
@@ -47,7 +50,7 @@ def test_the_generator_matches_the_published_vectors():
 
 def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python):
     generic = python(SAMPLES, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
-    assert python(SAMPLES) == generic == "6f63305fb868affa"
+    assert python(SAMPLES) == generic == "b1eedae6049bf1f4"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import math
 import numbers
 import operator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,6 @@ from fastiea.kernels.alias import are_weights
 from fastiea.kernels.jit import Array
 from fastiea.kernels.packing import first_out_of_range
 from fastiea.kernels.random import MAX_CHOICES
-
-T = TypeVar("T")
 
 
 def real(name: str, value: Any) -> float:
@@ -183,7 +181,7 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def instance(name: str, value: Any, kind: type[T]) -> T:
+def instance(name: str, value: Any, kind: type) -> Any:
     """An object of a given class."""
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be an instance of {kind.__name__}, not {value!r}")

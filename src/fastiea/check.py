@@ -163,6 +163,24 @@ def _appearance() -> None:
     expect_law("oriented mutation", mutants[:, 1], 0.75 * np.eye(10)[0] + 0.25 * twin.marginal(1))
 
 
+@_check("the four algorithms")
+def _algorithms() -> None:
+    space = fi.Space([3, 5], chromosomes=2)
+    user = fi.users.Utility(np.random.default_rng(9).integers(5, size=(2, 2, 5)))
+    for name, rates in {
+        "SGA": {},
+        "FPGA": {"population": 8},
+        "PBIL": {"alpha": 0.5},
+        "CAPM": {"alpha": 3, "uniform": 0.2},
+    }.items():
+        algorithm, twin = (getattr(side, name)(size=4, mu=0.3, **rates) for side in (fi, reference))
+        fast = fi.simulate(space, algorithm, user, rounds=3, seed=1, keep_populations=True)
+        slow = reference.simulate(space, twin, user, runs=1000, rounds=3, seed=1)
+        totals = (user(np.asarray(shown)[:, -1]).sum(1) for shown in (fast.populations, slow))
+        if not stats.mannwhitneyu(*totals).pvalue >= FALSE_ALARM:
+            raise Mismatch(f"{name} and its reference show rounds of different quality")
+
+
 def run_checks() -> bool:
     """Print a line for each check, and say whether all passed."""
     failures = 0

@@ -1,7 +1,9 @@
 """The `fastiea` command."""
 
 import argparse
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from fastiea import __version__
 
@@ -12,16 +14,50 @@ def _check(_: argparse.Namespace) -> int:
     return 0 if run_checks() else 1
 
 
+def _study(options: argparse.Namespace) -> int:
+    from fastiea.study import run_study
+
+    settings = {name: getattr(options, name) for name in ("runs", "seed", "tune", "threads")}
+    print(run_study(options.out, **settings))
+    print(f"The tables, Figure 2 and this report are in {options.out}")
+    return 0
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="fastiea")
     parser.add_argument("--version", action="version", version=f"fastiea {__version__}")
     commands = parser.add_subparsers(required=True, metavar="command")
+
     check = commands.add_parser("check", help="cross-check every kernel on this machine")
     check.set_defaults(run=_check)
+
+    study = commands.add_parser("study", help="reproduce the comparative study's tables and figure")
+    study.add_argument("--out", type=Path, default="study", help="folder to write (default: study)")
+    study.add_argument("--runs", type=_count, default=10_000, help="runs of each algorithm")
+    study.add_argument("--seed", type=int, default=1)
+    study.add_argument("--threads", type=_count, help="default: all cores")
+    study.add_argument(
+        "--tune",
+        action="store_true",
+        help="first search the paper's ranges of rates, on other seeds",
+    )
+    study.set_defaults(run=_study)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     options = _parser().parse_args(argv)
-    return options.run(options)
+    try:
+        return options.run(options)
+    except (ImportError, MemoryError, OSError, ValueError) as error:
+        print(f"fastiea: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

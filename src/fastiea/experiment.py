@@ -11,7 +11,6 @@ import numpy as np
 from fastiea import _checks, _memory
 from fastiea._progress import progress_bar
 from fastiea.algorithms import Algorithm
-from fastiea.kernels.jit import Array
 from fastiea.results import Result
 from fastiea.rng import Rng, Seed
 from fastiea.simulation import simulate
@@ -103,6 +102,11 @@ class Comparison(Mapping[str, Result]):
     def __repr__(self) -> str:
         return f"<fastiea.Comparison of {', '.join(self)}>"
 
+    def only(self, names: Iterable[str]) -> "Comparison":
+        """The comparison of just some of the algorithms."""
+        chosen = {name: self.algorithms[name] for name in names}
+        return Comparison(chosen, {name: self[name] for name in chosen})
+
     def summary(self, *, targets: Iterable[float] = (90, 100), confidence: float = 0.95) -> Table:
         """A row for each algorithm: its last round, and how often and soon it reaches each target.
 
@@ -183,7 +187,7 @@ class Comparison(Mapping[str, Result]):
             row["p_adjusted"] = p
         return rows
 
-    def _rows(self, name: str, columns: dict[str, Array]) -> list[dict[str, Any]]:
+    def _rows(self, name: str, columns: dict[str, Any]) -> list[dict[str, Any]]:
         algorithm = self.algorithms[name]
         parameters = {
             f"parameter_{key}" if key in ("algorithm", "kind", *columns) else key: value

@@ -165,7 +165,7 @@ def checked_picks(picks: ArrayLike | None, algorithm: Algorithm) -> list[int]:
 
 
 def _stamp(moment: datetime | None) -> str | None:
-    return moment and moment.isoformat(timespec="microseconds")
+    return moment.isoformat(timespec="microseconds") if moment else None
 
 
 def _describe(algorithm: Algorithm) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Matplotlib plots of a comparison. Each draws on `ax`, or on a new figure, and returns the axes."""
+"""Plots of a comparison. Each draws on `ax`, or on a new figure, and returns the axes."""
 
 from typing import TYPE_CHECKING
 

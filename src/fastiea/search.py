@@ -28,6 +28,12 @@ class Search:
     It is run 0 of `simulate` with the same seed. A call that raises leaves it as it was.
     """
 
+    _path: list[Showing]  # the answers that still stand
+    _pending: Showing | None
+    _designs: Array  # the current round
+    _state: Array | None  # the algorithm's; None when it must be rebuilt from the path
+    _horizon: int  # the rounds that the state has room for
+
     def __init__(
         self,
         space: Space,
@@ -124,7 +130,6 @@ class Search:
         showings = history.showings
         self._path = [showing for showing in showings if showing.status in (TOLD, SKIPPED)]
         self._pending = showings[-1] if showings and showings[-1].status == PENDING else None
-        self._state: Array | None = None  # None when it must be rebuilt from the path
         self._horizon = _FIRST_HORIZON
         self._designs = self._replay(self._path)
 

@@ -26,6 +26,7 @@ from fastiea.rng import Rng, Seed, state_of
 from fastiea.space import Space, checked_designs
 from fastiea.users.adapters import judge_for
 
+_LOOP: Any = loop.play_runs
 _TASKS = 128  # at most, on an executor
 
 
@@ -129,7 +130,7 @@ class _Job:
             "the threads' states",
         )
         desks = [self._new_desk(plan) for _ in range(threads)]
-        play_runs = _compiled_loop(*parts) if compiled else loop.play_runs.py_func
+        play_runs = _compiled_loop(*parts) if compiled else _LOOP.py_func
 
         def work(desk: loop.Desk) -> None:
             fault, run, round_ = play_runs(*parts, plan, desk)
@@ -169,8 +170,7 @@ def _compiled_loop(*parts: Any) -> Callable[..., Any]:
             part.get_compile_result(signature)
         except (TypingError, TypeError) as error:
             raise TypeError(f"the algorithm's {name} does not compile as {signature}") from error
-    compiled: Any = loop.play_runs
-    return compiled.compile((*map(types.FunctionType, signatures), loop.PLAN, loop.DESK))
+    return _LOOP.compile((*map(types.FunctionType, signatures), loop.PLAN, loop.DESK))
 
 
 def _play_on(

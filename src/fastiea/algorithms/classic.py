@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,12 +13,14 @@ from fastiea.kernels import capm, pbil, sga
 from fastiea.kernels.jit import Array
 from fastiea.space import Space
 
+HIGHEST_DEFAULT_MU = 0.7
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _Classic(Algorithm):
     mu: float | None = None
 
-    _MUTATIONS: ClassVar[float]  # per design, by default
+    _DEFAULT_MU: ClassVar[tuple[float, float]]  # at 20 genes, and the power by which it falls
     _PAPER: ClassVar[dict[str, Any]]
 
     def __post_init__(self) -> None:
@@ -35,14 +38,15 @@ class _Classic(Algorithm):
         """The chance that a gene mutates: `mu`, or by default a rate that suits the space."""
         if self.mu is not None:
             return self.mu
-        return self._MUTATIONS / (math.prod(space.shape) + self._MUTATIONS)
+        at_twenty, power = self._DEFAULT_MU
+        return min(at_twenty * (20 / math.prod(space.shape)) ** power, HIGHEST_DEFAULT_MU)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SGA(_Classic):
     """The picks pass on unchanged; every other design is an even cross of them, mutated."""
 
-    _MUTATIONS = 2.0
+    _DEFAULT_MU = 0.1, 0.5
     _PAPER: ClassVar = {"mu": 0.1}
 
     def new_state(self, space: Space, rounds: int) -> Array:
@@ -57,13 +61,15 @@ class FPGA(_Classic):
 
     population: int | None = None
 
-    _MUTATIONS = 6.0
+    _DEFAULT_MU = 0.2, 0.75
     _PAPER: ClassVar = {"mu": 0.25}
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.population is not None:
-            self._coerce(lambda *arg: _checks.integer(*arg, self.size, 10 * MAX_SIZE), "population")
+            self._coerce(
+                partial(_checks.integer, least=self.size, most=10 * MAX_SIZE), "population"
+            )
 
     def new_state(self, space: Space, rounds: int) -> Array:
         population, length = self.population or 10 * self.size, math.prod(space.shape)
@@ -81,11 +87,11 @@ class PBIL(_Classic):
     `shared`, all chromosomes use one matrix, which moves toward the best pick's mean chromosome.
     """
 
-    alpha: float = 0.15
+    alpha: float = 0.3
     shift: float = 0.05
     shared: bool = False
 
-    _MUTATIONS = 1.0
+    _DEFAULT_MU = 0.5, 0.5
     _PAPER: ClassVar = {"mu": 0.05, "alpha": 0.1}
 
     def __post_init__(self) -> None:
@@ -110,14 +116,14 @@ class CAPM(_Classic):
     drawn from all cells alike. The last three parameters switch its parts off one by one.
     """
 
-    alpha: float = 2.0
-    uniform: float = 0.3
+    alpha: float = 5.0
+    uniform: float = 0.5
     oriented: bool = True
     remove_clones: bool = True
     mutate_elites: bool = True
 
-    _MUTATIONS = 2.0
-    _PAPER: ClassVar = {"mu": 0.05, "alpha": 0.01, "uniform": 0.0}
+    _DEFAULT_MU = 0.07, 0.25
+    _PAPER: ClassVar = {"mu": 0.05, "alpha": 0.005, "uniform": 0.0}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,8 @@ class Algorithm(abc.ABC):
     picks: int = 2
 
     def __post_init__(self) -> None:
-        self._coerce(lambda name, size: _checks.integer(name, size, 1, MAX_SIZE), "size")
-        self._coerce(lambda name, picks: _checks.integer(name, picks, 1, self.size), "picks")
+        self._coerce(partial(_checks.integer, most=MAX_SIZE), "size")
+        self._coerce(partial(_checks.integer, most=self.size), "picks")
 
     def new_state(self, space: Space, rounds: int) -> Array:
         """A 1-D array of floats: the parameters, and room for all that `rounds` rounds learn."""

@@ -57,7 +57,7 @@ def scale(word: Word, count: Word) -> Word:
 
 
 @inline
-def to_index(word: Word, count: int) -> int:
+def to_index(word: Word, count: Any) -> int:
     """Uniform on range(count)."""
     return int64(scale(word, uint64(count)))
 
@@ -75,7 +75,7 @@ def to_units(words: Word) -> Any:
 
 
 @inline
-def other_allele(word: Word, allele: int, count: int) -> int:
+def other_allele(word: Word, allele: Any, count: Any) -> int:
     """Uniform on the alleles other than `allele`; a gene with one allele keeps it."""
     other = to_index(word, count - 1)
     return min(other + (other >= allele), count - 1)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import types, uint64
+from numba import int64, types, uint64
 from numba.extending import NativeValue, models, overload_method, register_model, unbox
 
 from fastiea.kernels.jit import atomic_kernel
@@ -82,8 +82,8 @@ def _integers(rng: Any, low: Any, high: Any = None, size: Any = None) -> Callabl
     if not _absent(size):
         return many
     if _absent(high):
-        return lambda rng, low, high=None, size=None: draw_below(rng, np.int64(low))
-    return lambda rng, low, high=None, size=None: low + draw_below(rng, np.int64(high - low))
+        return lambda rng, low, high=None, size=None: draw_below(rng, int64(low))
+    return lambda rng, low, high=None, size=None: low + draw_below(rng, int64(high - low))
 
 
 @overload_method(RngType, "normal", strict=False)

@@ -4,6 +4,7 @@ Names and arguments match the fast ones, on plain arrays, without their checks. 
 imports the rest of fastiea, so a fault there cannot hide in both.
 """
 
+from fastiea.reference.algorithms import CAPM, FPGA, PBIL, SGA, simulate
 from fastiea.reference.appearance import AppearanceArray
 from fastiea.reference.operators import crossover, mutate, reproduce
 from fastiea.reference.random import splitmix64
@@ -15,12 +16,17 @@ from fastiea.reference.transition import (
 )
 
 __all__ = [
+    "CAPM",
+    "FPGA",
+    "PBIL",
+    "SGA",
     "AppearanceArray",
     "crossover",
     "mutate",
     "offspring_distribution",
     "offspring_probability",
     "reproduce",
+    "simulate",
     "splitmix64",
     "transition_matrix",
     "transition_probability",

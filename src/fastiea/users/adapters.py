@@ -82,6 +82,8 @@ def judge_for(user: Any, space: Space) -> tuple[Callable[..., bool], Array]:
         raise TypeError(f"user must be callable as user(shown, context), not {user!r}")
     scoring = user.scores if isinstance(user, Noisy) else user
     utility = getattr(user, "utility", None)
+    if isinstance(user, TableUser) and type(user).utility is TableUser.utility and not user.noise:
+        utility = None  # inherited, so it would not know a subclass's own scores
     if is_jitted(scoring) and (utility is None or is_jitted(utility)):
         return _compiled_judge(scoring, utility), np.empty(0)
     return functools.partial(_python_judge, scoring, utility), np.empty(0)

@@ -25,6 +25,7 @@ class TableUser:
         if tables.ndim != 4:
             shape = tables.shape[1:]
             raise ValueError(f"a table must have shape (chromosomes, genes, alleles), not {shape}")
+        self._noise = _checks.non_negative("noise", noise)
         self._tables = np.array(tables, np.float64)
         count, chromosomes, genes, widest = tables.shape
         self._places = np.zeros((len(pairs or ()), 2), np.int64)
@@ -43,10 +44,15 @@ class TableUser:
             self._tables.reshape(count, -1, widest),
             chances,
             drift_rounds,
-            _checks.non_negative("noise", noise),
+            self.noise,
             self._places,
             self._pairs,
         )
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation of the error on each score."""
+        return self._noise
 
     def __call__(self, shown: ArrayLike, context: Context | None = None) -> Array:
         """The score of each design. Without a context: in round 1, with fresh randomness."""

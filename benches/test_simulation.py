@@ -1,0 +1,124 @@
+"""`simulate` and `Search` on the Trademark space."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from numba import njit
+
+import fastiea as fi
+from benches import baselines
+from benches.harness import Batch, Case, suite
+from tests.outside import CompiledSGA
+
+SPACE, USER = fi.trademark.space(), fi.trademark.ranking_user()
+RUNS, TUNED = 10_000, "tuned NumPy SGA"
+# The points of each allele: the score of a design, less that of the same with the worst allele.
+TABLE = np.zeros((5, 4, 20))
+for gene, count in enumerate(SPACE.alleles):
+    designs = np.zeros((count, 5, 4), int)
+    designs[:, 0, gene] = range(count)
+    TABLE[:, gene, :count] = USER(designs) - USER(designs).min()
+
+
+@njit
+def own_user(shown, context):
+    scores = np.empty(len(shown))
+    for k in range(len(shown)):
+        total = 0.0
+        for chromosome in range(5):
+            for gene in range(4):
+                total += TABLE[chromosome, gene, shown[k, chromosome, gene]]
+        scores[k] = total
+    return scores
+
+
+def simulation(algorithm, user=USER, space=SPACE, **options):
+    settings = {"runs": RUNS, "rounds": 50, "seed": 1, "threads": 1} | options
+    return lambda: partial(fi.simulate, space, algorithm, user, **settings)
+
+
+def tuned_numpy(mu):
+    table, alleles = TABLE.reshape(20, 20), np.tile(SPACE.alleles, 5)
+    return lambda: partial(baselines.sga_mean_best, table, alleles, mu, RUNS)
+
+
+def ask_and_tell():
+    scores = np.random.default_rng(1).random((50, 10))
+
+    def rounds(search):
+        for row in scores:
+            search.ask()
+            search.tell(scores=row)
+
+    return Batch(rounds, lambda: (fi.Search(SPACE, fi.SGA(), seed=1),), len(scores))
+
+
+def pymoo_ask_and_tell():
+    pytest.importorskip("pymoo")
+    from pymoo.algorithms.soo.nonconvex.ga import GA
+    from pymoo.core.problem import Problem
+    from pymoo.core.termination import NoTermination
+    from pymoo.operators.crossover.ux import UniformCrossover
+    from pymoo.operators.mutation.pm import PM
+    from pymoo.operators.repair.rounding import RoundingRepair
+    from pymoo.operators.sampling.rnd import IntegerRandomSampling
+
+    scores = np.random.default_rng(1).random((50, 10, 1))
+    problem = Problem(n_var=20, n_obj=1, xl=0, xu=np.tile(SPACE.alleles, 5) - 1, vtype=int)
+
+    def fresh():
+        mutation = PM(prob_var=0.1, vtype=float, repair=RoundingRepair())
+        operators = {"sampling": IntegerRandomSampling(), "crossover": UniformCrossover()}
+        algorithm = GA(pop_size=10, mutation=mutation, **operators)
+        return (algorithm.setup(problem, termination=NoTermination(), seed=1),)
+
+    def rounds(algorithm):
+        for row in scores:
+            population = algorithm.ask()
+            algorithm.tell(infills=population.set("F", row[: len(population)]))
+
+    return Batch(rounds, fresh, len(scores), rounds=10)
+
+
+def tenfold(kind):
+    base = {"runs": 100, "rounds": 50}
+    wide = {"space": fi.trademark.space(50), "user": fi.users.Utility(np.tile(TABLE, (10, 1, 1)))}
+    for what, change in (("runs", {"runs": 1000}), ("rounds", {"rounds": 500}), ("genes", wide)):
+        yield Case(
+            f"{kind.__name__}, ten times the {what}",
+            simulation(kind(), **base | change),
+            {"100 runs, 50 rounds, 20 genes": simulation(kind(), **base)},
+            {"100 runs, 50 rounds, 20 genes": 1 / 12},
+        )
+
+
+def cases():
+    for mu in (0.05, 0.25):
+        for name, algorithm, threads, target in (
+            ("SGA", fi.SGA(mu=mu), 1, 3),
+            ("SGA on two threads", fi.SGA(mu=mu), 2, 5.5),
+            ("FPGA", fi.FPGA(mu=mu), 1, 0.25),
+            ("PBIL", fi.PBIL(mu=mu), 1, 1),
+            ("CAPM", fi.CAPM(mu=mu), 1, 1),
+            ("CAPM at the paper's alpha", fi.CAPM.paper(mu=mu), 1, 1),
+        ):
+            yield Case(
+                f"10,000 runs, {name}, mu {mu}",
+                simulation(algorithm, threads=threads),
+                {TUNED: tuned_numpy(mu)},
+                {TUNED: target},
+                headline=(name, mu) == ("SGA", 0.05),
+            )
+    for what, own in (
+        ("user", simulation(fi.SGA(mu=0.05), own_user)),
+        ("SGA", simulation(CompiledSGA(mu=0.05))),
+    ):
+        rival = {"the built-in one": simulation(fi.SGA(mu=0.05))}
+        yield Case(f"An `@njit` {what} of one's own", own, rival, dict.fromkeys(rival, 1 / 1.5))
+    yield Case("One ask and tell", ask_and_tell, {"pymoo": pymoo_ask_and_tell}, {"pymoo": 50})
+    for kind in (fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM):
+        yield from tenfold(kind)
+
+
+test_simulation = suite("simulation", cases())

@@ -1,0 +1,60 @@
+"""Algorithms and users as a researcher would write them, with public names only."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numba import njit
+
+import fastiea as fi
+from fastiea.kernels import cross_picks, mutate_designs
+
+
+def sga_step(state, alleles, shown, picks, scores, rng):
+    cross_picks(shown, picks, shown, rng)
+    mutate_designs(shown[len(picks) :], alleles, state[0], rng)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlainSGA(fi.Algorithm):
+    mu: float
+
+    def new_state(self, space, rounds):
+        return np.array([self.mu])
+
+    step = staticmethod(sga_step)
+
+
+class CompiledSGA(PlainSGA):
+    step = staticmethod(njit(sga_step))
+
+
+def restless(shown, context):
+    """Drifts with the round, differs between runs, and is noisy."""
+    totals = shown.reshape(len(shown), -1).sum(axis=1)
+    return totals * (context.round + context.run) + context.rng.normal(0.0, 3.0, len(shown))
+
+
+def first_gene(shown, context):
+    return shown[:, 0, 0] + context.rng.random()
+
+
+@dataclass
+class Assassin:
+    """A user that kills the first worker to reach the middle of run 5."""
+
+    marker: Path
+    spared: int
+
+    def __call__(self, shown, context):
+        if (context.run, context.round) == (5, 3) and os.getpid() != self.spared:
+            try:
+                self.marker.touch(exist_ok=False)
+            except FileExistsError:
+                pass
+            else:
+                time.sleep(0.1)
+                os.kill(os.getpid(), 9)
+        return restless(shown, context)
