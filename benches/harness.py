@@ -27,6 +27,7 @@ class Case:
     rivals: dict[str, Callable] = field(default_factory=dict)
     targets: dict[str, float] = field(default_factory=dict)  # a rival's time over ours, at least
     headline: bool = False
+    limit: float | None = None  # seconds that ours may take
 
 
 def suite(section, cases):
@@ -52,6 +53,7 @@ def suite(section, cases):
             section=section,
             contender=name,
             target=case.targets.get(name),
+            limit=case.limit,
             calls=work.calls if batch else 1,
         )
         if batch:

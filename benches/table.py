@@ -32,7 +32,9 @@ def case_rows(title, results):
     }
     lead = (title, duration(times[OURS]))
     if len(times) == 1:
-        yield (*lead, "", "", "", "")
+        limit = results[OURS]["extra_info"].get("limit")
+        verdict = f"{duration(limit)}{'' if times[OURS] <= limit else ', missed'}" if limit else ""
+        yield (*lead, "", "", "", verdict)
     for name in (name for name in times if name != OURS):
         ratio, target = times[name] / times[OURS], results[name]["extra_info"]["target"]
         verdict = f"{figure(target)}x{'' if ratio >= target else ', missed'}" if target else ""

@@ -8,7 +8,7 @@ import fastiea
 PACKAGE = Path(fastiea.__file__).parent
 LAYERS = [  # a module imports from its own layer and those after it
     {"__init__", "__main__", "cli", "check", "study", "plots"},
-    {"experiment", "simulation", "search", "history", "results", "trademark"},
+    {"experiment", "simulation", "search", "history", "results", "trademark", "exact"},
     {"algorithms", "users"},
     {"operators", "transition", "appearance", "packed", "rng", "space", "table"},
     {"_checks", "_memory", "_threads", "_files", "_progress"},

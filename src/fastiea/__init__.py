@@ -1,5 +1,9 @@
 """Fast, exact Numba kernels for interactive evolutionary algorithms."""
 
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from fastiea import kernels, plots, reference, trademark, users
 from fastiea.algorithms import CAPM, FPGA, PBIL, SGA, Algorithm
 from fastiea.appearance import AppearanceArray
@@ -19,6 +23,9 @@ from fastiea.transition import (
     transition_probability,
 )
 
+if TYPE_CHECKING:
+    from fastiea import exact
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -37,6 +44,7 @@ __all__ = [
     "Table",
     "compare",
     "crossover",
+    "exact",
     "grid",
     "kernels",
     "mutate",
@@ -52,3 +60,9 @@ __all__ = [
     "transition_probability",
     "users",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "exact":  # it needs SciPy, which takes as long to import as all the rest
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -167,18 +167,32 @@ def _appearance() -> None:
 def _algorithms() -> None:
     space = fi.Space([3, 5], chromosomes=2)
     user = fi.users.Utility(np.random.default_rng(9).integers(5, size=(2, 2, 5)))
-    for name, rates in {
+    settings: dict[str, dict[str, float]] = {
         "SGA": {},
         "FPGA": {"population": 8},
         "PBIL": {"alpha": 0.5},
         "CAPM": {"alpha": 3, "uniform": 0.2},
-    }.items():
+    }
+    for name, rates in settings.items():
         algorithm, twin = (getattr(side, name)(size=4, mu=0.3, **rates) for side in (fi, reference))
         fast = fi.simulate(space, algorithm, user, rounds=3, seed=1, keep_populations=True)
         slow = reference.simulate(space, twin, user, runs=1000, rounds=3, seed=1)
         totals = (user(np.asarray(shown)[:, -1]).sum(1) for shown in (fast.populations, slow))
         if not stats.mannwhitneyu(*totals).pvalue >= FALSE_ALARM:
             raise Mismatch(f"{name} and its reference show rounds of different quality")
+
+
+@_check("the exact model")
+def _exact_model() -> None:
+    figures = []
+    for side in (fi.exact, reference.exact):
+        automaton = side.Automaton(length=2, size=3, chi=0.3, mu=0.1)
+        chain = automaton.chain(side.Best([1, 0, 1, 4], elitism=True))
+        law = automaton.propagate(np.full(64, 1 / 64), [(2, 0, 1)])
+        slow_mixing = side.Chain(fi.transition_matrix(length=1, size=3, mu=1e-17))
+        parts = chain.expected_best(4), chain.rounds_to_optimum(), law, slow_mixing.stationary()[0]
+        figures.append(np.hstack(parts))
+    expect_close("[expected best, rounds to the optimum, p A(x), a stationary law]", *figures)
 
 
 def run_checks() -> bool:

@@ -53,7 +53,7 @@ def offspring_distribution(
     genes = parents.rows[:, :size] >> np.arange(length, dtype=np.uint64) & np.uint64(1)
     strings = genes.view(np.int64) @ (1 << np.arange(length)[::-1])
     shares = parents.weights[:, :size] / parents.weights.sum(1, keepdims=True)
-    args = (strings, shares, parents.counts, length, chi, mu, laws)
+    args = (strings, shares, parents.counts, length, chi, mu, True, laws)
     run_chunks(distribution.offspring_laws, args, strings.size, 2 * size * 1.5**length + 50, 1)
     return laws.reshape(*parents.shape, -1)
 

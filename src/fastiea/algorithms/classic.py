@@ -61,7 +61,7 @@ class FPGA(_Classic):
 
     population: int | None = None
 
-    _DEFAULT_MU = 0.2, 0.75
+    _DEFAULT_MU = 0.25, 0.75
     _PAPER: ClassVar = {"mu": 0.25}
 
     def __post_init__(self) -> None:

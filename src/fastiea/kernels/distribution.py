@@ -22,13 +22,23 @@ def _powers(base: float, out: Array) -> Array:
 
 @helper
 def add_crossovers(
-    strings: Array, shares: Array, length: int, chi: float, out: Array, start: int, stop: int
+    strings: Array,
+    shares: Array,
+    length: int,
+    chi: float,
+    selfing: bool,
+    out: Array,
+    start: int,
+    stop: int,
 ) -> None:
-    """Add the law of the unmutated child, for first parents `start` to `stop`."""
+    """Add the law of the unmutated child, for first parents `start` to `stop`.
+
+    Without `selfing`, pairs of a parent with itself are left out.
+    """
     from_first = _powers(chi, stack_array(64, np.float64)[: length + 1])
     from_second = _powers(1.0 - chi, stack_array(64, np.float64)[: length + 1])
     for i in range(start, stop):
-        out[strings[i]] += shares[i] * shares[i]
+        out[strings[i]] += selfing * shares[i] * shares[i]
         for j in range(i):
             differing = strings[i] ^ strings[j]
             distance, share = popcount(differing), shares[i] * shares[j]
@@ -43,7 +53,7 @@ def add_crossovers(
                 taken = (taken - 1) & differing
 
 
-@helper
+@kernel
 def mutate_law(law: Array, mu: float) -> None:
     """Turn the law of a string into that of its mutant, one gene at a time."""
     step = 1
@@ -64,6 +74,7 @@ def offspring_laws(
     length: int,
     chi: float,
     mu: float,
+    selfing: bool,
     out: Array,
     start: int,
     stop: int,
@@ -75,7 +86,7 @@ def offspring_laws(
     for unit in range(start, stop):
         k, i = divmod(unit, strings.shape[1])
         if i < counts[k]:
-            add_crossovers(strings[k], shares[k], length, chi, out[k], i, i + 1)
+            add_crossovers(strings[k], shares[k], length, chi, selfing, out[k], i, i + 1)
         if i == counts[k] - 1:
             mutate_law(out[k], mu)
 
@@ -108,7 +119,7 @@ def matrix_rows(
             strings[n], shares[n] = state >> (n * length) & (len(law) - 1), 1.0 / size
         for h in range(len(law)):
             law[h] = 0.0
-        add_crossovers(strings, shares, length, chi, law, int64(0), size)
+        add_crossovers(strings, shares, length, chi, True, law, int64(0), size)
         mutate_law(law, mu)
         if size > 1:
             _power_in_place(law, out[state])

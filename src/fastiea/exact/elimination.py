@@ -1,0 +1,59 @@
+"""Blocked GTH elimination: small relative errors in every entry, at the speed of BLAS.
+
+Every number stays non-negative and is only added, multiplied or divided. The triangular solves
+are given negated factors, so that their subtractions are additions too.
+"""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from fastiea.kernels.elimination import eliminate_block, unwind_stationary
+from fastiea.kernels.jit import Array
+
+_BLOCK, _PANEL = 192, 512
+
+
+def _factor(matrix: Array, states: int, ways_out: int) -> None:
+    """Eliminate the first `states` states in place. Columns from `ways_out` are carried along."""
+    for start in range(0, states, _BLOCK):
+        stop = min(start + _BLOCK, states)
+        block = matrix[start:stop, start:stop].copy()
+        if not eliminate_block(block, matrix[start:stop, stop:ways_out].sum(axis=1)):
+            raise FloatingPointError(
+                "some states are left too rarely for floats: below 1e-300 a step"
+            )
+        matrix[start:stop, start:stop] = block
+        negated, identity = 2 * np.diag(block.diagonal()) - block, np.eye(len(block))
+        onward = matrix[start:stop, stop:] = solve_triangular(
+            negated, matrix[start:stop, stop:], lower=True, check_finite=False
+        )
+        passing = solve_triangular(negated, identity, unit_diagonal=True, check_finite=False)
+        for first in range(stop, len(matrix), _PANEL):
+            rows = matrix[first : first + _PANEL]
+            rows[:, start:stop] = inward = rows[:, start:stop] @ passing
+            rows[:, stop:] += inward @ onward
+
+
+def stationary_law(matrix: Array, states: Array) -> Array:
+    """The stationary law on the given states of `matrix`, which are one recurrent class."""
+    # With the stickiest states last, pivots are as large as they can be.
+    order = np.argsort(matrix[states, states], kind="stable")
+    factors, law = np.empty((len(states),) * 2), np.zeros(len(states))
+    for row, state in zip(factors, ordered := states[order], strict=True):
+        matrix[state].take(ordered, out=row, mode="clip")  # twice as fast as np.ix_
+    _factor(factors, len(states) - 1, len(states))
+    unwind_stationary(factors, law)
+    return (law / law.sum())[np.argsort(order)]
+
+
+def solve_transient(system: Array) -> Array:
+    """x = Q x + gain, from the columns [Q, chance of leaving, gain], which are overwritten."""
+    states = len(system)
+    with np.errstate(over="ignore", invalid="ignore"):
+        _factor(system, states, states + 1)
+        values = system[:, -1].copy()
+        for k in reversed(range(states - 1)):
+            values[k] += system[k, k + 1 : states] @ values[k + 1 :]
+    if not np.isfinite(values).all():
+        raise FloatingPointError("a hitting time is finite, but too long for a float")
+    return values

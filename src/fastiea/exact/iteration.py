@@ -1,0 +1,131 @@
+"""Chains too large to eliminate: GMRES, with an error bound that does not depend on trusting it."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, gmres
+
+from fastiea.exact.transitions import Transitions
+from fastiea.kernels.jit import Array
+
+TOLERANCE = 1e-6
+_AIM = 1e-9
+_ROUNDING = 2e-15  # of one product with the matrix, relative to the vector
+_KRYLOV, _ATTEMPTS = 120, 4
+
+
+class ConvergenceError(ArithmeticError):
+    """An iteration could not bring its error bound below 1e-6."""
+
+
+def _refine(
+    apply: Callable[[Array], Array],
+    wanted: Array,
+    scale: Array,
+    error: Callable[[Array, Array], float],
+    aim: float,
+    attempts: int = _ATTEMPTS,
+) -> tuple[Array, float]:
+    """Solve apply(x) = wanted until error(x, residual) is below `aim` or stops falling."""
+    operator = LinearOperator((len(wanted),) * 2, lambda y: apply(y * scale), dtype=float)
+    x, residual, bound = np.zeros(len(wanted)), wanted, np.inf
+    for _ in range(attempts):
+        step, _ = gmres(
+            operator,
+            residual,
+            rtol=max(aim / min(bound, 1) / 30, 1e-13),
+            restart=_KRYLOV,
+            maxiter=1,
+        )
+        tried = x + step * scale
+        left = wanted - apply(tried)
+        if not (new_bound := error(tried, left)) < bound:
+            break
+        x, residual, bound = tried, left, new_bound
+        if bound < aim:
+            break
+    return x, bound
+
+
+def _jacobi(transitions: Transitions) -> Array:
+    return 1 / np.maximum(1 - transitions.entries(np.arange(transitions.shape[0])), 1e-12)
+
+
+def _transient(
+    transitions: Transitions, inside: Array, gain: Array, aim: float, attempts: int = _ATTEMPTS
+) -> tuple[Array, float]:
+    """x = P x + gain on the `inside` states, and a bound on the largest residual."""
+
+    def apply(x: Array) -> Array:
+        return (x - transitions.backward(x * inside)) * inside
+
+    def error(x: Array, residual: Array) -> float:
+        return float(abs(residual).max() + _ROUNDING * abs(x).max())
+
+    return _refine(apply, gain * inside, _jacobi(transitions), error, aim, attempts)
+
+
+def _vouch(what: str, bound: float) -> None:
+    if not bound <= TOLERANCE:
+        raise ConvergenceError(
+            f"the iteration for {what} did not converge: its error bound is {bound:.1e}, above "
+            f"{TOLERANCE}. The chain mixes too slowly for its size; try a larger mu or fewer states"
+        )
+
+
+def _longest_stay(transitions: Transitions, inside: Array) -> float:
+    """An upper bound on the expected steps to leave `inside`, from any state."""
+    times, residual = _transient(transitions, inside, np.ones(len(inside)), 0.3)
+    return float(times.max() / (1 - residual)) if residual < 1 else np.inf
+
+
+def hitting_times(transitions: Transitions, inside: Array) -> Array:
+    """The expected steps to leave `inside`.
+
+    (I - Q)^-1 has no negative entry and maps ones to the answer, so the largest residual bounds
+    the relative error of every state's time.
+    """
+    times, residual = _transient(transitions, inside, np.ones(len(inside)), _AIM)
+    _vouch("hitting times", residual)
+    return times[inside]
+
+
+def precise_hitting_times(transitions: Transitions, inside: Array) -> Array | None:
+    """`hitting_times` for all states, if one short attempt proves as accurate as elimination."""
+    times, residual = _transient(transitions, inside, np.ones(len(inside)), _AIM / 100, attempts=1)
+    return times * inside if residual < _AIM / 2 else None
+
+
+def hitting_chances(transitions: Transitions, inside: Array, goals: Array) -> Array:
+    """The chance of leaving `inside` for one of the `goals`. Each step adds a residual's error."""
+    stay = _longest_stay(transitions, inside)
+    _vouch("hitting probabilities", stay * _ROUNDING)
+    chances, residual = _transient(
+        transitions, inside, transitions.backward(goals * 1.0), _AIM / stay
+    )
+    _vouch("hitting probabilities", stay * residual)
+    return chances[inside].clip(0, 1)
+
+
+def stationary_law(transitions: Transitions) -> Array:
+    """The one stationary law.
+
+    By Poisson's equation, its error in total variation is at most the residual's 1-norm times the
+    longest expected time to reach any one state. That being finite also shows the law is unique.
+    """
+    uniform = np.full(transitions.shape[0], 1 / transitions.shape[0])
+
+    def apply(x: Array) -> Array:
+        return x - transitions.forward(x) + uniform * x.sum()
+
+    def error(x: Array, residual: Array) -> float:
+        return float(abs(residual).sum())
+
+    law = _refine(apply, uniform, _jacobi(transitions), error, 1e-13)[0].clip(0)
+    law /= max(law.sum(), 1e-300)
+    residual = abs(transitions.forward(law) - law).sum() + abs(law.sum() - 1) + _ROUNDING
+    _vouch(
+        "the stationary law",
+        residual * _longest_stay(transitions, np.arange(len(law)) != law.argmax()),
+    )
+    return law

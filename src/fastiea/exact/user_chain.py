@@ -1,0 +1,127 @@
+"""The Markov chain of a search with a predictable user."""
+
+import functools
+import os
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastiea import _checks, _memory
+from fastiea.exact import drn
+from fastiea.exact.chain import Chain
+from fastiea.exact.model import Model, bits_of
+from fastiea.exact.policies import Best, User
+from fastiea.exact.transitions import Lumped
+from fastiea.kernels.jit import Array
+
+
+class UserChain:
+    """What happens to a search, exactly. The uniformly random first round is round 1.
+
+    A state is the multiset of the picks for `Best`, and otherwise of the whole population. The
+    work is done on classes of states that the fitness table's symmetries make equivalent.
+    """
+
+    def __init__(self, model: Model, user: User) -> None:
+        self._model, self._space = model, user.state_space(model)
+        _, first, self._class_sizes = np.unique(
+            self._space.classes, return_index=True, return_counts=True
+        )
+        self._representatives = first
+        barren = isinstance(user, Best) and user.elitism and user.picks == model.size
+        self._mixes = 0 < model.mu < 1 and not barren
+        self._best = user.fitness[self._space.strings[first]].max(axis=1)
+        self._optimal = self._best == user.fitness.max()
+        self._start = np.bincount(self._space.classes, self._space.first_round)
+        self._transitions = self._space.transitions(first)
+        if len(first) < self.states:
+            self._transitions = Lumped(first, self._transitions, self._space.classes)
+
+    @property
+    def states(self) -> int:
+        """The number of states."""
+        return len(self._space.strings)
+
+    @property
+    def classes(self) -> int:
+        """The number of states after lumping."""
+        return len(self._representatives)
+
+    @property
+    def populations(self) -> Array:
+        """(states, members, length): the bits of each state."""
+        _memory.require(16 * self._space.strings.size * self._model.length, "listing the states")
+        return bits_of(self._model, self._space.strings)
+
+    @property
+    def first_round(self) -> Array:
+        """The distribution of the state in round 1."""
+        return self._space.first_round.copy()
+
+    @functools.cached_property
+    def unlumped(self) -> Chain:
+        """The plain `Chain` over all states."""
+        if self.classes == self.states:
+            return self._lumped
+        return Chain(self._space.transitions(np.arange(self.states)))
+
+    @functools.cached_property
+    def _lumped(self) -> Chain:
+        return Chain(self._transitions)
+
+    def expected_best(self, rounds: int) -> Array:
+        """The expected best fitness shown in each of the first `rounds` rounds."""
+        expected, law = per_round(rounds), self._start
+        for k in range(len(expected)):
+            law = self._lumped.propagate(law, min(k, 1))
+            expected[k] = law @ self._best
+        return expected
+
+    def chance_of_optimum(self, rounds: int) -> Array:
+        """The chance that an optimum has been shown by each of the first `rounds` rounds."""
+        found, law, searching = per_round(rounds), self._start, 1.0
+        for k in range(len(found)):
+            law = self._lumped.propagate(law, min(k, 1))
+            found[k], law = searching * law[self._optimal].sum(), law * ~self._optimal
+            searching *= (left := law.sum())
+            law = law / left if left else self._start
+        return found.cumsum().clip(max=1)
+
+    def rounds_to_optimum(self) -> float:
+        """The expected number of the first round that shows an optimum; inf if one may never."""
+        return rounds_from(self._start, self._lumped.hitting_time(self._optimal))
+
+    def stationary(self) -> Array:
+        """(classes, states): the stationary law of each recurrent class."""
+        if not self._mixes:  # then there may be several, which lumping could merge
+            return self.unlumped.stationary()
+        return (self._lumped.stationary() / self._class_sizes)[:, self._space.classes]
+
+    def hitting_time(self, targets: ArrayLike) -> Array:
+        """The expected steps from each state to one of the `targets`; see `Chain`."""
+        goals = _checks.state_mask("targets", targets, self.states)
+        lumped = goals[self._representatives]
+        if not np.array_equal(lumped[self._space.classes], goals):
+            return self.unlumped.hitting_time(goals)
+        return self._lumped.hitting_time(lumped)[self._space.classes]
+
+    def to_drn(self, path: str | os.PathLike[str]) -> None:
+        """Write the lumped chain for Storm. `R=? [F "optimum"]` is then `rounds_to_optimum`."""
+        _memory.require(100 * self.classes**2, "the text of the chain")
+        matrix = np.pad(self._lumped.matrix, (1, 0))  # state 0 comes before the first round
+        matrix[0, 1:] = self._start
+        drn.write(path, matrix, 0, {"optimum": np.r_[False, self._optimal]})
+
+    def __repr__(self) -> str:
+        return f"<fastiea.exact.UserChain: {self.states:,} states in {self.classes:,} classes>"
+
+
+def per_round(rounds: int) -> Array:
+    """An array with a float for each round."""
+    return _memory.empty((_checks.integer("rounds", rounds),), float, "a value for each round")
+
+
+def rounds_from(first_round: Array, steps: Array) -> float:
+    """The expected number of a round, given the further steps from each state of the first."""
+    possible = first_round > 0
+    return 1 + float(first_round[possible] @ steps[possible])
