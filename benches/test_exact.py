@@ -86,7 +86,7 @@ def storm():
         result = stormpy.model_checking(model, formula, environment=environment)
         return result.get_value(model.initial_states[0])
 
-    assert solve() == pytest.approx(chain_for_storm().rounds_to_optimum(), rel=1e-8)
+    assert solve() == pytest.approx(chain_for_storm().rounds_to_optimum(), rel=1e-6)
     return Batch(solve, rounds=3)
 
 

@@ -7,11 +7,11 @@ import fastiea
 
 PACKAGE = Path(fastiea.__file__).parent
 LAYERS = [  # a module imports from its own layer and those after it
-    {"__init__", "__main__", "cli", "check", "study", "plots"},
+    {"__init__", "__main__", "cli", "check", "study", "plots", "adapters", "capi"},
     {"experiment", "simulation", "search", "history", "results", "trademark", "exact"},
     {"algorithms", "users"},
     {"operators", "transition", "appearance", "packed", "rng", "space", "table"},
-    {"_checks", "_memory", "_threads", "_files", "_progress"},
+    {"_checks", "_memory", "_threads", "_files", "_progress", "_extras"},
     {"kernels"},
 ]
 

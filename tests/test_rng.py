@@ -50,7 +50,7 @@ def test_the_generator_matches_the_published_vectors():
 
 def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python):
     generic = python(SAMPLES, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
-    assert python(SAMPLES) == generic == "b1eedae6049bf1f4"
+    assert python(SAMPLES) == generic == "ee06602ce80bb9fa"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The `fastiea` command."""
 
 import argparse
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,13 @@ def _study(options: argparse.Namespace) -> int:
     settings = {name: getattr(options, name) for name in ("runs", "seed", "tune", "threads")}
     print(run_study(options.out, **settings))
     print(f"The tables, Figure 2 and this report are in {options.out}")
+    return 0
+
+
+def _capi(options: argparse.Namespace) -> int:
+    from fastiea.capi import build_library
+
+    print(shlex.join(build_library(options.out)))
     return 0
 
 
@@ -48,6 +56,12 @@ def _parser() -> argparse.ArgumentParser:
         help="first search the paper's ranges of rates, on other seeds",
     )
     study.set_defaults(run=_study)
+
+    capi = commands.add_parser("capi", help="build libfastiea for C, and print the compiler flags")
+    capi.add_argument(
+        "--out", type=Path, default="libfastiea", help="folder to write (default: libfastiea)"
+    )
+    capi.set_defaults(run=_capi)
     return parser
 
 

@@ -74,12 +74,14 @@ def transition_probability(
     parents = _merge_parents(before, selection)
     shape, pairs = _broadcast("s and t", parents.shape, after.shape[:-2])
     (children, width), size = after.shape[-2:], int(parents.counts.max())
-    _memory.require(16 * size**2 + 64 * width, f"the distances between {size:,} distinct parents")
+    scratch = _memory.empty(
+        (transition.workspace_size(size, width),), float, "the distances between distinct parents"
+    )
     logs = np.zeros(pairs.shape[1])
     args = (
         *(parents.rows, parents.weights, parents.counts),
         *(after.reshape(-1, children, width), pairs, length, chi, mu),
-        *(transition.new_workspace(size, width), logs),
+        *(scratch, logs),
     )
     groups = len(logs) * -(-children // LANES)
     run_chunks(transition.add_log_transitions, args, groups, size * (size + width) + 200, 1)
@@ -156,7 +158,6 @@ def _merge_parents(words: Array, selection: ArrayLike | None) -> _Parents:
         shape, (of_rows, of_weights) = _broadcast("s and selection", shape, weights.shape[:-1])
         _memory.require(16 * len(of_rows) * size * (width + 1), "broadcasting s and selection")
         rows, weights = rows[of_rows], weights.reshape(-1, size)[of_weights]
-        weights[weights.max(1) > 1e290] *= 2.0**-40  # exact, and their sum stays finite
     merged = _Parents(
         shape, np.empty_like(rows), np.zeros(weights.shape), np.empty(len(rows), np.int64)
     )

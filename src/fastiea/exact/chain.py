@@ -23,8 +23,8 @@ class Chain:
     """A Markov chain, from a dense or SciPy sparse matrix whose rows sum to 1.
 
     Dense matrices, and others of up to 10,000 states, are solved to a relative error of 1e-9
-    however tiny their probabilities, by elimination without subtraction. Larger chains iterate, bound their
-    error, and raise `ConvergenceError` if the bound is above 1e-6.
+    however tiny their probabilities, by elimination without subtraction. Larger chains iterate,
+    bound their error, and raise `ConvergenceError` if the bound is above 1e-6.
 
     A set of states is given as their numbers, or as one bool for each state.
     """

@@ -17,7 +17,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from fastiea.kernels.alias import draw_alias
 from fastiea.kernels.designs import SITE_SLOTS, SITE_SPAN, gene_at, list_sites
 from fastiea.kernels.hashing import EMPTY, find_slot
-from fastiea.kernels.jit import Array, Word, atomic_kernel, helper, inline, kernel
+from fastiea.kernels.jit import Array, Word, atomic_kernel, helper, inline, kernel, macro
 from fastiea.kernels.packing import first_bits
 from fastiea.kernels.random import (
     STRIDE,
@@ -101,6 +101,31 @@ def appearance_size(genes: int, cells: int) -> int:
     while capacity < cells:
         capacity *= 2
     return _HEADER + genes + LANES + (_PER_CELL + genes) * capacity
+
+
+@inline
+def is_state(state: Array) -> bool:
+    """Whether an array of unknown origin has the header that `appearance_reset` would give it."""
+    if len(state) < _HEADER or not 0 < state[_GENES] < len(state) > state[_CAPACITY] > 0:
+        return False
+    fits = appearance_size(state[_GENES], state[_CAPACITY]) == len(state)
+    return fits and 0 <= state[_COUNT] <= state[_CAPACITY]
+
+
+@macro
+def alleles_of(state: Array) -> Array:
+    """Each gene's allele count."""
+    return _open(state).alleles
+
+
+@inline
+def has_room(state: Array, cells: Array) -> bool:
+    """Whether all rows of `cells` surely fit: a new cell is counted each time that it occurs."""
+    parts, room = _open(state), state[_CAPACITY] - state[_COUNT]
+    if len(cells) > room:
+        for k in range(len(cells)):
+            room -= parts.slots[find_slot(parts.slots, parts.cells, cells[k])] == EMPTY
+    return room >= 0
 
 
 @atomic_kernel

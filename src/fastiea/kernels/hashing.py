@@ -2,16 +2,20 @@
 
 from numba import uint64
 
-from fastiea.kernels.jit import Array, Word, inline, kernel
+from fastiea.kernels.jit import Array, Word, atomic_kernel, inline, kernel
 from fastiea.kernels.random import GAMMA
 from fastiea.kernels.simd import LANES, any_set, load_first
 
 EMPTY = -1
 
 
+@atomic_kernel
 def slots_for(rows: int) -> int:
     """The size of a table for `rows` rows: a power of two, at most half full."""
-    return 2 << max(rows - 1, 0).bit_length()
+    slots = 2
+    while slots < 2 * rows:
+        slots *= 2
+    return slots
 
 
 @inline
@@ -46,19 +50,22 @@ def find_slot(slots: Array, rows: Array, row: Array) -> int:
 
 @inline
 def merge_rows(rows: Array, weights: Array, slots: Array, distinct: Array, shares: Array) -> int:
-    """Write the distinct rows of positive weight with their summed weights, and count them."""
+    """Write the distinct rows of positive weight with their relative weights, and count them."""
     for slot in range(len(slots)):
         slots[slot] = EMPTY
-    count = 0
+    count, scale = 0, 1.0
+    for weight in weights:
+        if weight > 1e290:
+            scale = 2.0**-40  # exact, and their sum stays finite
     for k in range(len(rows)):
-        if weights[k] > 0:
+        if weights[k] * scale > 0:
             slot = find_slot(slots, distinct, rows[k])
             if slots[slot] == EMPTY:
                 slots[slot], shares[count] = count, 0.0
                 for column in range(rows.shape[1]):
                     distinct[count, column] = rows[k, column]
                 count += 1
-            shares[slots[slot]] += weights[k]
+            shares[slots[slot]] += weights[k] * scale
     return count
 
 

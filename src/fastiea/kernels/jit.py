@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 from collections.abc import Callable
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -38,7 +39,7 @@ CACHE_FOLDER = _cache_folder()
 
 
 class _KernelCache(caching.NullCache):
-    """A disk cache with one self-contained entry per signature and CPU.
+    """A disk cache with one self-contained entry per signature, CPU and Python ABI.
 
     Numba's own cache numbers a function's entries, so two processes that compile different
     signatures at once can take the same number, and later load each other's code.
@@ -48,7 +49,7 @@ class _KernelCache(caching.NullCache):
         self._name = f"{function.__module__}.{function.__qualname__}"
 
     def _entry(self, signature: Any, codegen: Any) -> Any:
-        key = repr((signature, codegen.magic_tuple(), numba.core.utils.PYVERSION))
+        key = repr((signature, codegen.magic_tuple(), EXTENSION_SUFFIXES[0]))
         name = f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
         return caching.IndexDataCacheFile(str(CACHE_FOLDER), name, source_stamp=None)
 
@@ -93,3 +94,8 @@ def helper(function: F) -> F:
 def inline(function: F) -> F:
     """A helper that is always merged into its caller."""
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def macro(function: F) -> F:
+    """A helper that is pasted into its caller's source, and so may return a view."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))

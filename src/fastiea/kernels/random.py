@@ -83,8 +83,11 @@ def other_allele(word: Word, allele: Any, count: Any) -> int:
 
 @inline
 def to_threshold(p: float) -> Word:
-    """The word below which a random word falls with probability p, to within 2**-64."""
-    return uint64(p * 2.0**64) if p < 1.0 else ALL_BITS
+    """The word below which a random word falls with probability p, to within 2**-64.
+
+    As in `random() < p`, any p is allowed, and NaN means never.
+    """
+    return ALL_BITS if p >= 1.0 else uint64(p * 2.0**64 if p > 0.0 else 0.0)
 
 
 @inline

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from fastiea.kernels.jit import Array, helper, inline, kernel
+from fastiea.kernels.jit import Array, atomic_kernel, helper, inline, kernel
 from fastiea.kernels.simd import (
     LANES,
     load,
@@ -23,7 +23,7 @@ from fastiea.kernels.simd import (
     store,
     to_floats,
 )
-from fastiea.kernels.views import rows_view, stack_array
+from fastiea.kernels.views import flat_view, rows_view, stack_array
 
 _IMPOSSIBLE = -1e30  # stands for log 0, since a count of zero times -inf would be NaN
 _DECAY_CUTOFF = 345.0  # factors below 1e-150 become zero, so no product of two is subnormal
@@ -41,7 +41,7 @@ class GeneLogs(NamedTuple):
     neither: float
 
 
-class Workspace(NamedTuple):
+class _Workspace(NamedTuple):
     """Scratch for up to n distinct parents, n a multiple of eight, with rows of w words."""
 
     prepared: Array  # (2,): the set of parents that the next four describe, and its largest c
@@ -55,19 +55,28 @@ class Workspace(NamedTuple):
     right: Array  # (n, 8): v
 
 
-def new_workspace(parents: int, width: int) -> Workspace:
-    """Allocate a workspace."""
-    n = -(-parents // LANES) * LANES
-    return Workspace(
-        prepared=np.full(2, -1),
-        shares=np.empty(n),
-        log_shares=np.empty(n),
-        distances=np.empty((n, n)),
-        coupling=np.zeros((n, n)),
-        strings=np.empty((width, LANES), np.uint64),
-        to_child=np.empty((n, LANES)),
-        left=np.empty((n, LANES)),
-        right=np.empty((n, LANES)),
+@atomic_kernel
+def workspace_size(parents: int, width: int) -> int:
+    """The floats of scratch that so many distinct parents need."""
+    n = (parents + LANES - 1) & -LANES
+    return 2 + width * LANES + n * (2 + 3 * LANES + 2 * n)
+
+
+@inline
+def _carve(floats: Array, parents: int, width: int) -> _Workspace:
+    n = (parents + LANES - 1) & -LANES
+    vectors = 2 + width * LANES
+    shares = vectors + 3 * n * LANES
+    return _Workspace(
+        prepared=flat_view(floats, 0, 2).view(np.int64),
+        strings=rows_view(floats.view(np.uint64), 2, width, LANES),
+        to_child=rows_view(floats, vectors, n, LANES),
+        left=rows_view(floats, vectors + n * LANES, n, LANES),
+        right=rows_view(floats, vectors + 2 * n * LANES, n, LANES),
+        shares=flat_view(floats, shares, n),
+        log_shares=flat_view(floats, shares + n, n),
+        distances=rows_view(floats, shares + 2 * n, n, n),
+        coupling=rows_view(floats, shares + n * (2 + n), n, n),
     )
 
 
@@ -112,6 +121,21 @@ def _distance(x: Array, y: Array) -> float:
     return float(distance)
 
 
+@inline
+def _log_offspring(i: Array, j: Array, h: Array, length: int, logs: GeneLogs) -> float:
+    return _finish(
+        _log_mass(_distance(i, h), _distance(j, h), _distance(i, j), float(length), logs)
+    )
+
+
+@kernel
+def log_offspring_probability(
+    i: Array, j: Array, h: Array, length: int, chi: float, mu: float
+) -> float:
+    """log m_ij(h) for three packed rows."""
+    return _log_offspring(i, j, h, length, _gene_logs(float(chi), float(mu)))
+
+
 @kernel
 def log_offspring(
     i: Array, j: Array, h: Array, rows: Array, length: int, chi: float, mu: float, out: Array
@@ -119,9 +143,7 @@ def log_offspring(
     """log m_ij(h) for the rows of `i`, `j` and `h` that each column of `rows` names."""
     logs = _gene_logs(chi, mu)
     for k in range(len(out)):
-        first, second, child = i[rows[0, k]], j[rows[1, k]], h[rows[2, k]]
-        a, b, c = _distance(first, child), _distance(second, child), _distance(first, second)
-        out[k] = _finish(_log_mass(a, b, c, float(length), logs))
+        out[k] = _log_offspring(i[rows[0, k]], j[rows[1, k]], h[rows[2, k]], length, logs)
 
 
 @helper
@@ -162,7 +184,7 @@ def _slopes(logs: GeneLogs) -> tuple[float, float, float]:
 
 
 @helper
-def _prepare(parents: Array, weights: Array, slope: float, table: Array, work: Workspace) -> None:
+def _prepare(parents: Array, weights: Array, slope: float, table: Array, work: _Workspace) -> None:
     count, total, farthest = len(parents), 0.0, 0
     for i in range(count):
         total += weights[i]
@@ -183,7 +205,7 @@ def _prepare(parents: Array, weights: Array, slope: float, table: Array, work: W
 
 @inline
 def _factors(
-    count: int, slope: float, peaks: Array, table: Array, work: Workspace, out: Array
+    count: int, slope: float, peaks: Array, table: Array, work: _Workspace, out: Array
 ) -> None:
     """r_i * exp(slope * (a_i - peak)), for each parent and child."""
     for i in range(count):
@@ -193,7 +215,7 @@ def _factors(
 
 
 @inline
-def _quadratic_forms(count: int, work: Workspace, out: Array) -> None:
+def _quadratic_forms(count: int, work: _Workspace, out: Array) -> None:
     """u·K·v for each lane, four rows of K at a time."""
     coupling, total = work.coupling, splat(0.0)
     for quad in range((count + 3) // 4):
@@ -213,7 +235,7 @@ def _quadratic_forms(count: int, work: Workspace, out: Array) -> None:
 
 @helper
 def _sums_by_form(
-    count: int, length: int, logs: GeneLogs, tables: Array, work: Workspace, out: Array
+    count: int, length: int, logs: GeneLogs, tables: Array, work: _Workspace, out: Array
 ) -> None:
     """Each lane's log sum over parent pairs, or NaN where this way cannot be trusted."""
     slope_a, slope_b, slope_c = _slopes(logs)
@@ -238,7 +260,7 @@ def _sums_by_form(
 
 
 @helper
-def _sums_in_logs(count: int, length: float, logs: GeneLogs, work: Workspace, out: Array) -> None:
+def _sums_in_logs(count: int, length: float, logs: GeneLogs, work: _Workspace, out: Array) -> None:
     """Replace each NaN in `out` by a log-sum-exp that skips negligible terms."""
     to_child, log_shares, row_peaks = work.to_child, work.log_shares, work.left
     peaks, peak = stack_array(LANES, np.float64), splat(-np.inf)
@@ -276,7 +298,7 @@ def add_log_transitions(
     length: int,
     chi: float,
     mu: float,
-    work: Workspace,
+    scratch: Array,
     out: Array,
     start: int,
     stop: int,
@@ -284,9 +306,14 @@ def add_log_transitions(
     """Add to `out[k]` the log chances of `children[pairs[1, k]]` from `parents[pairs[0, k]]`.
 
     A set of parents has `counts` distinct rows, all of positive weight. The work is counted in
-    groups of eight children, through the pairs in order.
+    groups of eight children, through the pairs in order; `scratch` carries over between calls.
     """
-    logs = _gene_logs(chi, mu)
+    most = 0
+    for count in counts:
+        most = max(most, count)
+    logs, work = _gene_logs(chi, mu), _carve(scratch, most, parents.shape[2])
+    if start == 0:
+        work.prepared[0] = -1
     finite = min(logs.both, logs.first, logs.second, logs.neither) > _IMPOSSIBLE
     decays, entries = stack_array(_DECAY_SLOTS, np.float64), min(_DECAY_SLOTS // 3, length + 1)
     for k in range(3 * entries):

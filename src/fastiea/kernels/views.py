@@ -59,6 +59,18 @@ def designs_view(_: Any, array: Any, at: Any, size: Any, chromosomes: Any, genes
     return _view(array, 3)
 
 
+@intrinsic
+def array_at(_: Any, address: Any, size: Any, dtype: Any) -> Any:
+    """`size` elements at an address that C has given."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        data = builder.inttoptr(args[0], context.get_data_type(kind.dtype).as_pointer())
+        return _array(context, builder, kind, data, [args[1]])
+
+    return kind(types.int64, types.intp, dtype), emit
+
+
 @intrinsic(prefer_literal=True)
 def stack_array(_: Any, size: Any, dtype: Any) -> Any:
     """An uninitialised 1-D array of constant size that lives until the caller returns."""

@@ -53,6 +53,22 @@ def spread64(_: Any, genes: Any, at: Any, word: Any, one: Any) -> Any:
 
 
 @intrinsic
+def swap64(_: Any, a: Any, b: Any, at: Any, word: Any) -> Any:
+    """Swap `a[at + k]` and `b[at + k]` where bit k of `word` is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        places = [_pointer(context, builder, signature.args[k], args[k], args[2]) for k in (0, 1)]
+        values, flags = (
+            [builder.load(place, align=1) for place in places],
+            builder.bitcast(args[3], _FLAGS),
+        )
+        for place, own, other in zip(places, values, reversed(values)):
+            builder.store(builder.select(flags, other, own), place, align=1)
+
+    return types.void(a, b, types.intp, types.uint64), emit
+
+
+@intrinsic
 def blend64(_: Any, out: Any, word: Any, a: Any, b: Any) -> Any:
     """Set `out[k]` from `a` where bit k of `word` is set, and from `b` elsewhere."""
 

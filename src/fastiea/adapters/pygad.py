@@ -1,0 +1,125 @@
+"""PyGAD's uniform crossover and random mutation, faster. They follow its `random_seed`.
+
+Pass them as `crossover_type` and `mutation_type`.
+"""
+
+import pickle
+import weakref
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastiea._extras import needs_extra
+from fastiea.adapters._genes import sites, swap_half
+from fastiea.kernels.jit import Array
+
+with needs_extra("pygad"):
+    from pygad import GA
+
+__all__ = ["bit_flip_mutation", "uniform_crossover"]
+
+MAX_VALUES = 2**16
+
+
+def uniform_crossover(parents: Array, offspring_size: tuple[int, int], ga_instance: GA) -> Array:
+    """Each gene from one of two parents by a fair coin; they are paired as PyGAD pairs them."""
+    count, child = len(parents), np.arange(offspring_size[0])
+    first, second = child % count, (child + 1) % count
+    if (chance := ga_instance.crossover_probability) is not None:
+        # Each parent is eligible with this chance. Two eligible ones cross; one alone is copied.
+        random = ga_instance.numpy_random_generator
+        eligible = random.binomial(count, chance, len(child))
+        first = np.where(eligible > 0, random.randint(count, size=len(child)), first)
+        second = (first + (eligible > 1) * random.randint(1, max(count, 2), len(child))) % count
+    children = parents.take(first, axis=0)
+    swap_half(children, parents.take(second, axis=0), _key(ga_instance))
+    return children
+
+
+def bit_flip_mutation(offspring: Array, ga_instance: GA) -> Array:
+    """Redraw genes from their `gene_space`, in place; without one, flip 0 and 1.
+
+    Each gene mutates with `mutation_probability`; or else `mutation_num_genes` in each child do.
+    """
+    if not ga_instance.allow_duplicate_genes:
+        raise ValueError("bit_flip_mutation cannot honour allow_duplicate_genes=False")
+    if any(ga_instance.gene_constraint or ()):
+        raise ValueError("bit_flip_mutation cannot honour gene_constraint")
+    choices = _choices(ga_instance)
+    if ga_instance.gene_space is None and not ((offspring == 0) | (offspring == 1)).all():
+        raise ValueError("bit_flip_mutation needs a gene_space, or else genes that are all 0 or 1")
+    random, (size, length) = ga_instance.numpy_random_generator, offspring.shape
+    if (chance := ga_instance.mutation_probability) is not None:
+        child, gene = np.divmod(
+            sites(np.full(size, chance, float), length, _key(ga_instance)), length
+        )
+    else:
+        many = ga_instance.mutation_num_genes
+        gene = random.random((size, length)).argpartition(many - 1)[:, :many].ravel()
+        child = np.arange(size).repeat(many)
+    offspring[child, gene] = _new_values(offspring[child, gene], choices, gene, random)
+    return offspring
+
+
+def _key(ga: GA) -> int:
+    return ga.python_random_generator.getrandbits(63)
+
+
+class _Choices(NamedTuple):
+    """One row for each gene, or one for all."""
+
+    settings: bytes
+    values: Array  # sorted, and padded with the largest
+    counts: Array
+    listed: Array  # PyGAD redraws from a whole range or dict, but only from the others of a list
+
+
+def _new_values(old: Array, choices: _Choices, genes: Array, random: Any) -> Array:
+    row = genes % len(choices.counts)
+    values, count = choices.values, choices.counts[row]
+    if len(values) == 1:
+        place = values[0].searchsorted(old)
+    else:
+        place = sum((column[row] < old for column in values.T), np.zeros(len(old), int))
+    avoid = choices.listed[row] & (values[row, np.minimum(place, count - 1)] == old)
+    drawn = (random.random(len(old)) * (count - avoid)).astype(int)
+    return values[row, np.minimum(drawn + (avoid & (drawn >= place)), count - 1)]
+
+
+_known: "weakref.WeakKeyDictionary[GA, _Choices]" = weakref.WeakKeyDictionary()
+
+
+def _choices(ga: GA) -> _Choices:
+    """The values that each gene may take, worked out again only if the settings have changed."""
+    settings = pickle.dumps((ga.gene_space, ga.gene_type))  # the quickest deep comparison
+    if ga not in _known or _known[ga].settings != settings:
+        genes = range(1 if ga.gene_type_single and not ga.gene_space_nested else ga.num_genes)
+        spaces = [ga.gene_space[gene] if ga.gene_space_nested else ga.gene_space for gene in genes]
+        rows = [_values_of(ga, gene, spaces[gene]) for gene in genes]
+        counts = np.array([len(row) for row in rows])
+        dtype = rows[0].dtype if ga.gene_type_single else object
+        values = np.empty((len(rows), counts.max()), dtype)
+        for padded, row in zip(values, rows, strict=True):
+            padded[:] = row[-1]
+            padded[: len(row)] = row
+        listed = np.array([not isinstance(space, range | dict) for space in spaces])
+        _known[ga] = _Choices(settings, values, counts, listed)
+    return _known[ga]
+
+
+def _values_of(ga: GA, gene: int, space: Any) -> Array:
+    if ga.gene_space is None:
+        return ga.change_gene_dtype_and_round(gene, [0, 1])
+    if isinstance(space, dict):
+        discrete = "step" in space or np.issubdtype(ga.get_gene_dtype(gene)[0], np.integer)
+        count = (space["high"] - space["low"]) / space.get("step", 1) if discrete else np.inf
+    elif isinstance(space, range):
+        count = len(space)
+    else:
+        count = np.inf if any(value is None for value in np.ravel(space)) else np.size(space)
+    if count > MAX_VALUES:
+        raise ValueError(
+            f"bit_flip_mutation needs a gene_space of at most {MAX_VALUES:,} listed values for "
+            f"each gene, but gene {gene} has {space!r}"
+        )
+    return ga.get_gene_space_values(gene)

@@ -1,0 +1,176 @@
+import array
+import copy
+import inspect
+import random
+import sys
+
+import numpy as np
+import pytest
+from deap import algorithms, base, creator, tools
+from scipy import stats
+
+from fastiea.adapters import deap as fast
+from fastiea.check import expect_law
+
+pytestmark = pytest.mark.bounds
+
+creator.create("Maximum", base.Fitness, weights=(1.0,))
+creator.create("Limited", base.ConstrainedFitness, weights=(1.0,))
+for name, parent in (("Listed", list), ("Packed", array.array), ("Numeric", np.ndarray)):
+    creator.create(name, parent, typecode="h", fitness=creator.Maximum)
+KINDS = [creator.Listed, creator.Packed, creator.Numeric]
+each_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+either = pytest.mark.parametrize("module", [fast, tools], ids=["fastiea", "deap"])
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    random.seed(1)
+
+
+def test_signatures_are_the_hosts():
+    def shape(function):
+        return [
+            (each.name, each.default) for each in inspect.signature(function).parameters.values()
+        ]
+
+    for name in set(fast.__all__) - {"clone"}:
+        assert shape(getattr(fast, name)) == shape(
+            getattr(tools, name, None) or getattr(algorithms, name)
+        )
+
+
+@either
+@each_kind
+@pytest.mark.parametrize("indpb", [0.5, 0.1])
+def test_crossover_swaps_any_genes_in_place_up_to_the_shorter_end(module, kind, indpb):
+    swaps = []
+    for _ in range(400):
+        a, b = kind(range(150)), kind(range(-1, -171, -1))
+        first, second = module.cxUniform(a, b, indpb)
+        assert (first is a, second is b) == (True, True)
+        assert (np.add(a, b[:150]) == -1).all()
+        assert list(b[150:]) == list(range(-151, -171, -1))
+        swaps.append(np.less(a, 0))
+    expect_law("swaps", np.sum(swaps, 1), stats.binom.pmf(np.arange(151), 150, indpb))
+    assert np.any(swaps, 0).all()
+
+
+def test_swapping_list_items_keeps_their_reference_counts():
+    a, b = ([object() for _ in range(200)] for _ in range(2))
+    everything = a + b
+    before = list(map(sys.getrefcount, everything))
+    fast.cxUniform(a, b, 0.5)
+    assert list(map(sys.getrefcount, everything)) == before
+    assert set(a + b) == set(everything) != set(a) | set(everything[200:])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: [0, 1, 2.5, True, -0.0] * 20,
+        lambda: array.array("d", [0, 1, 2.5, -0.0] * 20),
+        lambda: array.array("B", [0, 1, 7] * 30),
+        lambda: np.array([0, 1, np.nan, -0.0] * 20, ">f4"),
+        lambda: np.array([False, True] * 40),
+        lambda: np.arange(200)[::2],
+        lambda: np.array([0, 1, 2.5] * 30, object),
+        lambda: bytearray([0, 1] * 40),
+        lambda: [1, 0],
+    ],
+)
+@pytest.mark.parametrize("indpb", [0, 1, 7, -1, np.nan])
+def test_certain_rates_give_exactly_what_the_host_gives(make, indpb):
+    def outcomes(module):
+        crossed = module.cxUniform(make(), module.mutFlipBit(make(), 1)[0], indpb)
+        return repr(
+            [
+                crossed,
+                module.mutFlipBit(make(), indpb),
+                module.mutUniformInt(make(), 1, [1] * 100, indpb),
+            ]
+        )
+
+    assert outcomes(fast) == outcomes(tools)
+
+
+@either
+@each_kind
+def test_mutation_laws(module, kind):
+    flips = [sum(module.mutFlipBit(kind([0] * 100), 0.07)[0]) for _ in range(1000)]
+    expect_law("flips", flips, stats.binom.pmf(np.arange(101), 100, 0.07))
+    drawn = np.array(
+        [module.mutUniformInt(kind([2] * 60), [0, 2] * 30, 3, 0.4)[0] for _ in range(200)]
+    )
+    expect_law("from 0 to 3", drawn[:, ::2], [0.1, 0.1, 0.7, 0.1])
+    expect_law("from 2 to 3", drawn[:, 1::2], [0, 0, 0.8, 0.2])
+    with pytest.raises(IndexError, match="low must be at least"):
+        module.mutUniformInt(kind([0] * 60), [0], 1, 0.5)
+
+
+@each_kind
+def test_a_clone_is_a_deep_copy(kind):
+    original = kind([1, 0, 1])
+    original.fitness.values = (2,)
+    for extra in ({}, {"history": [[1]], "myself": original}):
+        vars(original).update(extra)
+        twin = fast.clone(original)
+        assert (type(twin), list(twin), twin.fitness.values) == (kind, [1, 0, 1], (2,))
+        twin[0] = 0
+        del twin.fitness.values
+        assert (original[0], original.fitness.values) == (1, (2,))
+    assert twin.history == original.history
+    assert (twin.history[0] is original.history[0], twin.myself is twin) == (False, True)
+
+
+def test_mutable_genes_and_custom_copying_are_respected():
+    nested = creator.Listed([1, 2.0, [3]])
+    nested.fitness = creator.Limited((1,), [True])
+    twin = fast.clone(nested)
+    assert twin == nested
+    assert twin[2] is not nested[2]
+
+    class Own(list):
+        def __deepcopy__(self, memo):
+            return "mine"
+
+    assert fast.clone(Own()) == "mine"
+    assert fast.clone([[1]]) == [[1]]
+
+
+def evolve(kind, loop, operators, seed):
+    random.seed(seed)
+    toolbox, mapped = base.Toolbox(), []
+    toolbox.register("evaluate", lambda individual: (int(sum(individual)),))
+    toolbox.register("select", tools.selTournament, tournsize=3)
+    toolbox.register("mate", operators.cxUniform, indpb=0.5)
+    toolbox.register("mutate", operators.mutFlipBit, indpb=0.02)
+    toolbox.register("map", lambda f, items: mapped.append(len(items)) or map(f, items))
+    population = [kind(random.choices([0, 1], k=60)) for _ in range(20)]
+    statistics, fame = (
+        tools.Statistics(lambda x: x.fitness.values[0]),
+        tools.HallOfFame(1, np.array_equal),
+    )
+    statistics.register("best", max)
+    result, log = loop(population, toolbox, 0.6, 0.3, 10, statistics, fame, verbose=False)
+    assert result is population
+    assert toolbox.clone.func is copy.deepcopy
+    assert mapped == log.select("nevals")
+    assert all(x.fitness.values == (sum(x),) for x in population)
+    assert fame[0].fitness.values[0] == max(log.select("best"))
+    return log.select("best")
+
+
+@each_kind
+def test_whole_runs_repeat_and_match_the_host(kind):
+    assert evolve(kind, fast.eaSimple, fast, 1) == evolve(kind, fast.eaSimple, fast, 1)
+    assert evolve(kind, fast.eaSimple, tools, 1) == evolve(kind, algorithms.eaSimple, tools, 1)
+    ours = [evolve(kind, fast.eaSimple, fast, seed)[-1] for seed in range(40)]
+    theirs = [evolve(kind, algorithms.eaSimple, tools, seed)[-1] for seed in range(40, 80)]
+    assert stats.ttest_ind(ours, theirs).pvalue > 1e-3
+
+
+def test_a_users_own_clone_is_used():
+    toolbox = base.Toolbox()
+    toolbox.register("clone", lambda individual: "cloned")
+    assert fast.varAnd([1, 2], toolbox, 0, 0) == ["cloned"] * 2
