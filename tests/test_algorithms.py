@@ -110,6 +110,60 @@ def test_elitist_algorithms_never_lose_their_best(algorithm):
     assert np.array_equal(result.best, result.best_so_far)
 
 
+@given(
+    st.lists(st.integers(1, 5), min_size=1, max_size=3),
+    st.integers(1, 3),
+    st.sampled_from([1, 2, 3, 4, 25]),
+    st.integers(1, 2),
+)
+def test_the_learner_works_at_any_size_and_shows_no_needless_clone(
+    alleles, chromosomes, size, picks
+):
+    space, learner = (
+        fi.Space(alleles, chromosomes=chromosomes),
+        fi.PreferenceLearner(size=size, picks=min(picks, size)),
+    )
+    shown = play(space, learner, indifferent(space), runs=1, rounds=4)[0]
+    assert ((shown >= 0) & (shown < alleles)).all()
+    assert {len(np.unique(designs, axis=0)) for designs in shown} == {min(size, space.size)}
+
+
+def test_the_learner_uses_only_which_designs_were_picked():
+    rounds = []
+    for answer in (
+        {"picks": [2, 7]},
+        {"picks": [7, 2]},
+        {"scores": [0, 1, 50, 3, 4, 5, 6, 9, 8, -7]},
+    ):
+        search = fi.Search(fi.trademark.space(), fi.PreferenceLearner(), seed=1)
+        for _ in range(3):
+            search.ask()
+            search.tell(**answer)
+        rounds.append(search.ask().tolist())
+    assert rounds[0] == rounds[1] == rounds[2]
+
+
+@pytest.mark.parametrize("picks", [1, 2])
+def test_the_learner_needs_under_half_of_capms_rounds_for_a_shared_taste(picks):
+    space, user = fi.trademark.space(), fi.trademark.ranking_user()
+    learner, capm = (
+        np.median(
+            fi.simulate(space, kind(picks=picks), user, runs=60, seed=1, target=90).rounds_to(90)
+        )
+        for kind in (fi.PreferenceLearner, fi.CAPM)
+    )
+    assert learner < capm / 2
+
+
+def test_the_learner_follows_a_reversed_taste_past_its_memory(random):
+    table = random.permuted(np.tile(np.arange(6.0), (3, 2, 1)), axis=2)
+    user = fi.users.Drifting(table, 5 - table, until=120)
+    result = fi.simulate(
+        fi.Space([6, 6], chromosomes=3), fi.PreferenceLearner(), user, runs=8, rounds=130, seed=1
+    )
+    assert result.mean_best[[25, -1]] == pytest.approx([30 - 30 * 25 / 119, 30], abs=1.5)
+
+
 def test_default_rates_beat_the_papers_on_the_trademark_space():
     space, user = fi.trademark.space(), fi.trademark.ranking_user()
     for kind in (fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM):

@@ -140,6 +140,7 @@ def test_overlaps_and_padding_are_refused():
     refused("reproduce", arguments | {"out": arguments["s"]}, "OVERLAP")
     arguments = arguments_of("mutate")[0]
     refused("mutate", arguments | {"rows": 4, "out": arguments["s"][1:]}, "OVERLAP")
+    refused("count", arguments_of("count")[0] | {"s": ~S.words}, "BAD_VALUE")
     refused("log_transition", arguments_of("log_transition")[0] | {"s": ~S.words}, "BAD_VALUE")
 
 

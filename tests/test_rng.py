@@ -32,8 +32,8 @@ for count in [10] * 30 + [5000]:
     array.update(drawn[:5])
     digest.update(drawn)
 space, user = fi.trademark.space(), fi.trademark.fluctuating_user()
-for algorithm in fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM():
-    digest.update(fi.simulate(space, algorithm, user, runs=20, seed=1).best)
+for algorithm in fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM(), fi.PreferenceLearner():
+    digest.update(fi.simulate(space, algorithm, user, runs=4, seed=1).best)
 print(digest.hexdigest()[:16])
 """
 
@@ -50,7 +50,7 @@ def test_the_generator_matches_the_published_vectors():
 
 def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python):
     generic = python(SAMPLES, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
-    assert python(SAMPLES) == generic == "ee06602ce80bb9fa"
+    assert python(SAMPLES) == generic == "ecbb1edb689b0f56"
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_a_search_is_run_zero_of_a_simulation(algorithm):
         algorithm,
         USER,
         runs=1,
-        rounds=70,
+        rounds=130,
         seed=5,
         initial=np.ones((2, 5, 4)),
         keep_populations=True,
@@ -113,7 +113,11 @@ def test_format_version_1_still_opens_whole():
     rows = search.log()
     assert search.algorithm == fi.CAPM(size=3, mu=0.2, alpha=1, uniform=0.5)
     assert [row["status"] for row in rows[::3]] == ["told", "skipped", "undone", "told", "pending"]
-    assert rows[0]["color[0]"] == "é"
+    assert (rows[0]["color[0]"], rows[2]["favourite"], search.notes) == (
+        "é",
+        True,
+        {"participant": 7},
+    )
     assert search.ask().tolist() == [row["design"] for row in rows[-3:]]
     search.tell(picks=[0])
 
@@ -138,6 +142,8 @@ def test_the_log_is_tidy_and_keeps_what_was_undone_and_skipped():
         (2, 2, -2),
     ]
     assert [row["color[0]"] for row in log[:3]] == [["red", "blue"][k] for k in first.flat]
+    search.undo()
+    assert [row["skipped"] for row in search.log()[::3]] == [False, False, True, False, False]
     assert log[0]["shown_at"] <= log[0]["answered_at"]
     assert (log[0]["seconds"] >= 0, log[-1]["seconds"]) == (True, None)
 
@@ -183,6 +189,18 @@ class Fragile(fi.Algorithm):
         shown[:] = 99 if picks[0] == 8 else state[0]
         if picks[0] == 9:
             raise RuntimeError("broken")
+
+
+class Returning(fi.Algorithm):
+    @staticmethod
+    def step(state, alleles, shown, picks, scores, rng):
+        return np.zeros_like(shown)
+
+
+def test_a_step_that_returns_its_round_is_refused():
+    for call in (lambda: played(Returning()), lambda: fi.simulate(SPACE, Returning(), USER)):
+        with pytest.raises(TypeError, match="overwrite shown"):
+            call()
 
 
 def test_a_failing_step_leaves_the_search_as_it_was():

@@ -2,6 +2,7 @@ import _thread
 import io
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 import time
@@ -122,6 +123,20 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c(user, monkeypatch):
     threading.Thread(target=press, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         simulate(fi.FPGA(population=10_000), user, runs=2, rounds=500_000)
+    assert time.monotonic() - pressed[0] < 1
+
+
+def test_ctrl_c_also_stops_the_tasks_of_a_thread_pool():
+    def slow(shown, context):
+        if (context.run, context.round) == (0, 3):
+            pressed.append(time.monotonic())
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.01)
+        return np.zeros(len(shown))
+
+    pressed = []
+    with pytest.raises(KeyboardInterrupt), ThreadPoolExecutor(1) as executor:
+        simulate(user=slow, runs=2, rounds=2000, executor=executor)
     assert time.monotonic() - pressed[0] < 1
 
 

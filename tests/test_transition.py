@@ -97,6 +97,7 @@ def test_zero_means_impossible():
     for call in (
         lambda: fi.offspring_probability([0] * 200, [0] * 200, [1] * 200, mu=0.001),
         lambda: fi.transition_probability([0] * 200, [1] * 200, mu=0.001),
+        lambda: reference.transition_probability([0] * 200, [1] * 200, mu=0.001),
     ):
         with pytest.raises(FloatingPointError, match="log=True"):
             call()

@@ -94,6 +94,8 @@ def test_a_subclass_that_only_rescores_has_those_scores_recorded():
             return -super().__call__(shown, context)
 
     assert np.array_equal(simulate(Negated(FIRST)).best, simulate(Utility(-FIRST)).best)
+    with pytest.raises(TypeError, match="must define utility"):
+        simulate(Negated(FIRST, noise=1))
 
 
 def test_every_algorithm_meets_the_same_user():

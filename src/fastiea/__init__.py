@@ -1,11 +1,10 @@
 """Fast, exact Numba kernels for interactive evolutionary algorithms."""
 
 import importlib
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fastiea import kernels, plots, reference, trademark, users
-from fastiea.algorithms import CAPM, FPGA, PBIL, SGA, Algorithm
+from fastiea.algorithms import CAPM, FPGA, PBIL, SGA, Algorithm, PreferenceLearner
 from fastiea.appearance import AppearanceArray
 from fastiea.experiment import Comparison, compare, grid
 from fastiea.operators import crossover, mutate, reproduce
@@ -25,6 +24,7 @@ from fastiea.transition import (
 
 if TYPE_CHECKING:
     from fastiea import exact
+    from fastiea.web import serve as serve
 
 __version__ = "0.1.0"
 
@@ -37,6 +37,7 @@ __all__ = [
     "AppearanceArray",
     "Comparison",
     "PackedBits",
+    "PreferenceLearner",
     "Result",
     "Rng",
     "Search",
@@ -62,7 +63,9 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
     if name == "exact":  # it needs SciPy, which takes as long to import as all the rest
-        return importlib.import_module(f"{__name__}.{name}")
+        return importlib.import_module("fastiea.exact")
+    if name == "serve":  # it needs an extra
+        return importlib.import_module("fastiea.web").serve
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -88,14 +88,17 @@ def supervise(
 ) -> None:
     """Run long tasks on threads of their own, calling `poll` now and then until all end.
 
-    After an error or Ctrl-C, `cancel` must make the tasks return soon. With `here`, the one task
-    runs on the calling thread, and `poll` on another.
+    After Ctrl-C, or an error in a task or in `poll`, `cancel` must make the tasks return soon.
+    With `here`, the one task runs on the calling thread, and `poll` on another.
     """
     ended = threading.Event()
 
     def keep_polling() -> None:
-        while not ended.wait(_POLL_SECONDS):
-            poll()
+        try:
+            while not ended.wait(_POLL_SECONDS):
+                poll()
+        finally:
+            cancel()
 
     running: list[Future[None]] = []
     try:

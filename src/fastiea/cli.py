@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fastiea import __version__
+from fastiea.algorithms import BUILT_IN
 
 
 def _check(_: argparse.Namespace) -> int:
@@ -28,6 +29,15 @@ def _capi(options: argparse.Namespace) -> int:
     from fastiea.capi import build_library
 
     print(shlex.join(build_library(options.out)))
+    return 0
+
+
+def _serve(options: argparse.Namespace) -> int:
+    from fastiea.web.finder import serve_trademark_finder
+
+    serve_trademark_finder(
+        **{name: value for name, value in vars(options).items() if name != "run"}
+    )
     return 0
 
 
@@ -62,6 +72,20 @@ def _parser() -> argparse.ArgumentParser:
         "--out", type=Path, default="libfastiea", help="folder to write (default: libfastiea)"
     )
     capi.set_defaults(run=_capi)
+
+    serve = commands.add_parser("serve", help="open the Trademark Finder in a browser")
+    serve.add_argument("--word", help="the word to style; the page can change it")
+    serve.add_argument("--algorithm", choices=BUILT_IN, help="default: PreferenceLearner")
+    serve.add_argument(
+        "--folder", type=Path, help="where searches are saved (default: fastiea-searches)"
+    )
+    serve.add_argument("--port", type=int, default=8765, help="0 takes any free one")
+    serve.add_argument("--no-browser", dest="open_browser", action="store_false")
+    serve.add_argument("--hide-algorithm", action="store_true")
+    serve.add_argument("--shuffle", action="store_true", help="show each round in a random order")
+    serve.add_argument("--rounds", type=_count, help="stop after so many rounds")
+    serve.add_argument("--favourite", action="store_true", help="end by asking for a favourite")
+    serve.set_defaults(run=_serve)
     return parser
 
 

@@ -25,9 +25,7 @@ def grid(
 
     Given an instance, it keeps that instance's other parameters.
     """
-    for name, choices in values.items():
-        if isinstance(choices, str) or not isinstance(choices, Iterable):
-            raise TypeError(f"{name} must be a list of values to try, not {choices!r}")
+    values = {name: _several(name, choices) for name, choices in values.items()}
     combinations = (
         dict(zip(values, row, strict=True)) for row in itertools.product(*values.values())
     )
@@ -72,8 +70,16 @@ def compare(
     return Comparison(named, results)
 
 
+def _several(name: str, values: Any) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list, not {values!r}")
+    return list(values)
+
+
 def _named(algorithms: Iterable[Algorithm] | Mapping[str, Algorithm]) -> dict[str, Algorithm]:
-    given = list(algorithms.values() if isinstance(algorithms, Mapping) else algorithms)
+    given = _several(
+        "algorithms", algorithms.values() if isinstance(algorithms, Mapping) else algorithms
+    )
     labels = [_checks.instance("each of algorithms", each, Algorithm).label() for each in given]
     named = dict(zip(algorithms if isinstance(algorithms, Mapping) else labels, given, strict=True))
     if not given:
@@ -104,7 +110,7 @@ class Comparison(Mapping[str, Result]):
 
     def only(self, names: Iterable[str]) -> "Comparison":
         """The comparison of just some of the algorithms."""
-        chosen = {name: self.algorithms[name] for name in names}
+        chosen = {name: self.algorithms[name] for name in _several("names", names)}
         return Comparison(chosen, {name: self[name] for name in chosen})
 
     def summary(self, *, targets: Iterable[float] = (90, 100), confidence: float = 0.95) -> Table:
@@ -113,7 +119,7 @@ class Comparison(Mapping[str, Result]):
         The median of the rounds counts every run, so it is inf unless most runs succeed. Their
         mean counts only the runs that succeed.
         """
-        rows, scores = Table(), list(targets)
+        rows, scores = Table(), _several("targets", targets)
         for name, result in self.items():
             low, high = result.interval(confidence=confidence)[:, -1].tolist()
             row = {

@@ -36,6 +36,8 @@ class Showing:
     answered_at: datetime | None = None
     picks: list[int] | None = None
     scores: Array | None = None
+    skipped: bool = False  # even if that was undone
+    order: list[int] | None = None  # the places as they were displayed, if shuffled
 
 
 @dataclasses.dataclass
@@ -46,7 +48,9 @@ class History:
     algorithm: Algorithm
     key: int
     initial: Array
-    showings: list[Showing]
+    showings: list[Showing] = dataclasses.field(default_factory=list)
+    favourite: list[int] | None = None  # a showing, from 1, and a place
+    notes: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def table(self) -> Table:
         """One row for each design shown."""
@@ -58,9 +62,12 @@ class History:
                     "showing": number,
                     "round": showing.round,
                     "status": showing.status,
+                    "skipped": showing.skipped,
                     "place": place,
+                    "position": showing.order.index(place) if showing.order else place,
                     "picked": place in picks,
                     "pick": picks.index(place) + 1 if place in picks else None,
+                    "favourite": self.favourite == [number, place],
                     "score": None if showing.scores is None else float(showing.scores[place]),
                     "shown_at": _stamp(showing.shown_at),
                     "answered_at": _stamp(answered),
@@ -81,6 +88,8 @@ class History:
             "algorithm": _describe(self.algorithm),
             "key": f"{self.key % 2**64:016x}",  # as text, since many JSON tools round big integers
             "initial": self.initial,
+            "favourite": self.favourite,
+            "notes": self.notes,
             "showings": [
                 dataclasses.asdict(showing)
                 | {"shown_at": _stamp(showing.shown_at), "answered_at": _stamp(showing.answered_at)}
@@ -116,7 +125,7 @@ class History:
         if len(data["key"]) != 16:
             raise ValueError("key must have 16 hexadecimal digits")
         initial = checked_designs("initial", space, data["initial"] or None, algorithm.size)
-        history, round_ = cls(space, algorithm, key, initial, []), 1
+        history, round_ = cls(space, algorithm, key, initial), 1
         for number, saved in enumerate(_checks.instance("showings", data["showings"], list), 1):
             try:
                 showing = history._showing_from(saved)
@@ -128,7 +137,17 @@ class History:
                 raise ValueError(f"in showing {number}, {error}") from None
             history.showings.append(showing)
             round_ += showing.status == TOLD
+        history.notes = _checks.instance("notes", data["notes"], dict)
+        if data["favourite"] is not None:
+            history.favourite = history.checked_design(*data["favourite"])
         return history
+
+    def checked_design(self, showing: int, place: int) -> list[int]:
+        """The number of a showing, from 1, and a place in it."""
+        return [
+            _checks.integer("showing", showing, 1, len(self.showings)),
+            _checks.integer("place", place, 0, self.algorithm.size - 1),
+        ]
 
     def _showing_from(self, saved: Any) -> Showing:
         size = self.algorithm.size
@@ -148,6 +167,11 @@ class History:
             showing.picks = checked_picks(saved["picks"], self.algorithm)
         if saved["scores"] is not None:
             showing.scores = _checks.scores_for(size, saved["scores"])
+        if saved["order"] is not None:
+            showing.order = _checks.whole("order", saved["order"]).tolist()
+            if sorted(showing.order or ()) != list(range(size)):
+                raise ValueError(f"order must name each of the {size} places once")
+        showing.skipped = _checks.flag("skipped", saved["skipped"])
         return showing
 
 

@@ -127,7 +127,12 @@ class PackedBits:
         source = other if isinstance(other, PackedBits) else pack(other)
         if source._length != self._length:
             raise ValueError(f"cannot assign rows of length {source._length} to {self._length}")
-        self._rows[_row_index(rows)] = source._rows
+        try:
+            self._rows[_row_index(rows)] = source._rows
+        except ValueError:
+            if not self._rows.flags.writeable:
+                raise
+            raise ValueError(f"cannot assign {len(source)} rows to {len(self[rows])}") from None
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PackedBits):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea import _checks
-from fastiea.algorithms.protocol import Algorithm, bad_designs, checked_state
+from fastiea.algorithms.protocol import Algorithm, bad_designs, checked_state, in_place
 from fastiea.history import PENDING, SKIPPED, TOLD, UNDONE, History, Showing, checked_picks
 from fastiea.kernels import simulation as loop
 from fastiea.kernels.jit import Array
@@ -44,7 +44,7 @@ class Search:
     ) -> None:
         checked_state(algorithm, space, 1)
         designs = checked_designs("initial", space, initial, algorithm.size)
-        self._resume(History(space, algorithm, next_key(state_of(seed)), designs, []))
+        self._resume(History(space, algorithm, next_key(state_of(seed)), designs))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, algorithm: Algorithm | None = None) -> Self:
@@ -111,6 +111,31 @@ class Search:
         self._pending, self._state, self._designs = None, None, last.designs
         return self.ask()
 
+    def shuffle(self) -> list[int]:
+        """The places of the pending round in a random order for display, which the log records."""
+        showing = self._asked("shuffle")
+        if showing.order is None:
+            rng = self._stream(loop.DISPLAY, len(self._history.showings))
+            showing.order = np.argsort(rng.random(len(showing.designs))).tolist()
+        return list(showing.order or ())
+
+    def choose_favourite(self, showing: int, place: int) -> None:
+        """Mark one design as the final favourite, by its `showing` and `place` in the log."""
+        self._history.favourite = self._history.checked_design(showing, place)
+
+    @property
+    def favourite(self) -> Array | None:
+        """The design that was chosen as the favourite, if any."""
+        if self._history.favourite is None:
+            return None
+        showing, place = self._history.favourite
+        return self._history.showings[showing - 1].designs[place].copy()
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """JSON data of your own, such as a participant's code. It is saved with the search."""
+        return self._history.notes
+
     def log(self) -> Table:
         """One row for each design shown, undone and skipped rounds included."""
         return self._history.table()
@@ -130,7 +155,6 @@ class Search:
         showings = history.showings
         self._path = [showing for showing in showings if showing.status in (TOLD, SKIPPED)]
         self._pending = showings[-1] if showings and showings[-1].status == PENDING else None
-        self._horizon = _FIRST_HORIZON
         self._designs = self._replay(self._path)
 
     def _asked(self, action: str) -> Showing:
@@ -142,14 +166,10 @@ class Search:
         self, showing: Showing, status: str, picks: list[int] | None, scores: Array | None
     ) -> None:
         answered = Showing(
-            showing.round,
-            showing.designs,
-            showing.shown_at,
-            status,
-            datetime.now(UTC),
-            picks,
-            scores,
+            showing.round, showing.designs, showing.shown_at, status, datetime.now(UTC)
         )
+        answered.picks, answered.scores = picks, scores
+        answered.skipped, answered.order = status == SKIPPED, showing.order
         state, self._state = self._state, None  # a step that fails leaves it half changed
         if status == TOLD and state is not None and showing.round < self._horizon:
             self._designs = self._step(state, answered, skips=0)
@@ -162,19 +182,18 @@ class Search:
     def _replay(self, path: list[Showing]) -> Array:
         """Rebuild the state from the answers in `path`, and return the round that follows."""
         history, round_ = self._history, _round_after(path)
-        while self._horizon < round_:
-            self._horizon *= 2
-        state = checked_state(history.algorithm, history.space, self._horizon)
+        horizon = max(_FIRST_HORIZON, 1 << (round_ - 1).bit_length())  # by the round alone
+        state = checked_state(history.algorithm, history.space, horizon)
         skips = Counter(showing.round for showing in path if showing.status == SKIPPED)
         designs = np.empty((history.algorithm.size, *history.space.shape), np.int64)
         rng = self._stream(loop.ALGORITHM + skips[1], 1)
         loop.first_round(designs, self._alleles, history.initial, rng)
-        history.algorithm.start(state, self._alleles, designs, rng)
+        in_place(history.algorithm.start)(state, self._alleles, designs, rng)
         self._check(designs, 1)
         for showing in path:
             if showing.status == TOLD:
                 designs = self._step(state, showing, skips[showing.round + 1])
-        self._state = state
+        self._state, self._horizon = state, horizon
         return designs
 
     def _step(self, state: Array, told: Showing, skips: int) -> Array:
@@ -186,7 +205,8 @@ class Search:
         else:
             scores = told.scores.copy()
         rng = self._stream(loop.ALGORITHM + skips, told.round + 1)
-        self._history.algorithm.step(state, self._alleles, designs, picks, scores, rng)
+        step = in_place(self._history.algorithm.step)
+        step(state, self._alleles, designs, picks, scores, rng)
         self._check(designs, told.round + 1)
         return designs
 

@@ -4,6 +4,7 @@ import concurrent.futures as futures
 import dataclasses
 import functools
 import math
+import uuid
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +18,7 @@ from numpy.typing import ArrayLike
 from fastiea import _checks, _memory, _threads
 from fastiea._progress import progress_bar
 from fastiea.algorithms import BUILT_IN
-from fastiea.algorithms.protocol import Algorithm, bad_designs, checked_state
+from fastiea.algorithms.protocol import Algorithm, bad_designs, checked_state, in_place
 from fastiea.kernels import simulation as loop
 from fastiea.kernels.jit import Array
 from fastiea.kernels.random import next_key
@@ -27,6 +28,7 @@ from fastiea.space import Space, checked_designs
 from fastiea.users.adapters import judge_for
 
 _LOOP: Any = loop.play_runs
+_abandoned: set[uuid.UUID] = set()  # jobs whose tasks, if they run in this process, should stop
 _TASKS = 128  # at most, on an executor
 
 
@@ -85,6 +87,7 @@ class _Job:
     initial: Array
     keep_populations: bool
     key: int
+    name: uuid.UUID = dataclasses.field(default_factory=uuid.uuid4)
 
     def empty_result(self, runs: int) -> Result:
         populations = None
@@ -95,7 +98,12 @@ class _Job:
 
     def play_task(self, first_run: int, runs: int, threads: int | None) -> Result:
         result = self.empty_result(runs)
-        self.play(first_run, result, threads or 1, lambda done: None)
+
+        def stop_if_abandoned(done: int) -> None:
+            if self.name in _abandoned:
+                raise futures.CancelledError
+
+        self.play(first_run, result, threads or 1, stop_if_abandoned)
         return result
 
     def play(
@@ -131,6 +139,8 @@ class _Job:
         )
         desks = [self._new_desk(plan) for _ in range(threads)]
         play_runs = _compiled_loop(*parts) if compiled else _LOOP.py_func
+        if not compiled:
+            parts = (in_place(algorithm.start), in_place(algorithm.step), judge)
 
         def work(desk: loop.Desk) -> None:
             fault, run, round_ = play_runs(*parts, plan, desk)
@@ -169,7 +179,10 @@ def _compiled_loop(*parts: Any) -> Callable[..., Any]:
         try:
             part.get_compile_result(signature)
         except (TypingError, TypeError) as error:
-            raise TypeError(f"the algorithm's {name} does not compile as {signature}") from error
+            raise TypeError(
+                f"the algorithm's {name} does not compile: it must take the protocol's arguments, "
+                "overwrite shown in place, and return None; Numba's reason is above"
+            ) from error
     return _LOOP.compile((*map(types.FunctionType, signatures), loop.PLAN, loop.DESK))
 
 
@@ -206,5 +219,5 @@ def _play_on(
         for first, count in list(unplayed.items()):
             collect(first, job.play_task(first, count, threads))
     finally:
-        for task in tasks:
-            task.cancel()
+        if [task for task in tasks if not (task.cancel() or task.done())]:
+            _abandoned.add(job.name)

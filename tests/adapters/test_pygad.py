@@ -108,6 +108,8 @@ def test_a_whole_run_repeats_under_its_seed():
         ({"gene_space": [[0, 1], None, 1, 1]}, "gene_space"),
         ({"gene_space": range(10**6)}, "gene_space"),
         ({}, "gene_space"),
+        ({"mutation_by_replacement": True}, "mutation_by_replacement"),
+        ({"random_mutation_max_val": 5}, "random_mutation_max_val"),
     ],
 )
 def test_a_setting_that_cannot_be_honoured_is_named(options, setting):

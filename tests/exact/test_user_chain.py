@@ -114,6 +114,21 @@ def test_one_bit_at_a_tiny_rate_has_a_closed_form():
     assert_allclose(Automaton(length=1, size=150, mu=0.1).chain(Best([0, 1])).expected_best(2), 1)
 
 
+def test_underflow_does_not_pass_for_impossible():
+    automaton, trap = Automaton(length=4, size=4, mu=1e-90), np.where(ones(4) == 4, 4, 3 - ones(4))
+    for call in (
+        automaton.chain(Best(trap)).rounds_to_optimum,
+        automaton.chain(Best(trap, elitism=True)).stationary,
+        lambda: (
+            Automaton(length=1, size=20, mu=1e-17).chain(Best([0, 1], picks=1)).hitting_time([0])
+        ),
+    ):
+        with pytest.raises(FloatingPointError, match="too rare"):
+            call()
+    elitist = Automaton(length=1, size=2, mu=0.1).chain(Best([0, 1], picks=1, elitism=True))
+    assert elitist.hitting_time([0]).tolist() == [0, np.inf]
+
+
 def test_an_asymmetric_target_is_not_lumped():
     chain = Automaton(length=3, size=4, mu=0.1).chain(Best(ones(3)))
     assert_allclose(

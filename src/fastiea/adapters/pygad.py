@@ -19,6 +19,13 @@ with needs_extra("pygad"):
 __all__ = ["bit_flip_mutation", "uniform_crossover"]
 
 MAX_VALUES = 2**16
+_SETTINGS = (
+    "gene_space",
+    "gene_type",
+    "mutation_by_replacement",
+    "random_mutation_min_val",
+    "random_mutation_max_val",
+)
 
 
 def uniform_crossover(parents: Array, offspring_size: tuple[int, int], ga_instance: GA) -> Array:
@@ -91,9 +98,15 @@ _known: "weakref.WeakKeyDictionary[GA, _Choices]" = weakref.WeakKeyDictionary()
 
 def _choices(ga: GA) -> _Choices:
     """The values that each gene may take, worked out again only if the settings have changed."""
-    settings = pickle.dumps((ga.gene_space, ga.gene_type))  # the quickest deep comparison
+    settings = pickle.dumps(
+        [getattr(ga, name) for name in _SETTINGS]
+    )  # the quickest deep comparison
     if ga not in _known or _known[ga].settings != settings:
-        genes = range(1 if ga.gene_type_single and not ga.gene_space_nested else ga.num_genes)
+        genes = range(
+            1
+            if ga.gene_type_single and not ga.gene_space_nested and ga.gene_space is not None
+            else ga.num_genes
+        )
         spaces = [ga.gene_space[gene] if ga.gene_space_nested else ga.gene_space for gene in genes]
         rows = [_values_of(ga, gene, spaces[gene]) for gene in genes]
         counts = np.array([len(row) for row in rows])
@@ -109,6 +122,13 @@ def _choices(ga: GA) -> _Choices:
 
 def _values_of(ga: GA, gene: int, space: Any) -> Array:
     if ga.gene_space is None:
+        if ga.mutation_by_replacement or not np.array_equal(
+            ga.get_random_mutation_range(gene), (-1, 1)
+        ):
+            raise ValueError(
+                "bit_flip_mutation cannot honour mutation_by_replacement, random_mutation_min_val "
+                "or random_mutation_max_val; to redraw bits as they do, use gene_space=range(2)"
+            )
         return ga.change_gene_dtype_and_round(gene, [0, 1])
     if isinstance(space, dict):
         discrete = "step" in space or np.issubdtype(ga.get_gene_dtype(gene)[0], np.integer)

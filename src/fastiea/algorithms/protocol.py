@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,10 @@ class Algorithm(abc.ABC):
         self._coerce(partial(_checks.integer, most=self.size), "picks")
 
     def new_state(self, space: Space, rounds: int) -> Array:
-        """A 1-D array of floats: the parameters, and room for all that `rounds` rounds learn."""
+        """A 1-D array of floats: the parameters, and room for all that `rounds` rounds learn.
+
+        `rounds` is only a capacity, which may exceed the rounds played: no step may depend on it.
+        """
         return np.empty(0)
 
     start = staticmethod(keep_first_round)
@@ -83,3 +86,14 @@ def bad_designs(algorithm: Algorithm, where: str) -> ValueError:
     return ValueError(
         f"{type(algorithm).__name__} made a design with an allele out of range {where}"
     )
+
+
+@lru_cache(maxsize=64)
+def in_place(function: Callable[..., Any]) -> Callable[..., None]:
+    """A `step` or `start` for Python to call, which refuses to drop a round that is returned."""
+
+    def call(*args: Any) -> None:
+        if function(*args) is not None:
+            raise TypeError(f"{function.__name__} must overwrite shown in place, and return None")
+
+    return call

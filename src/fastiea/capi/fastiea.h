@@ -1,7 +1,8 @@
 /* fastiea's kernels for C and C++, as a table of function pointers.
  *
  * A population is `rows` rows of (length + 63) / 64 words. Gene k is bit k % 64 of word k / 64,
- * and the padding bits are zero. One seed gives the same bits as it does in Python.
+ * and the padding bits are zero: the operators clear them, and the other functions refuse them.
+ * One seed gives the same bits as it does in Python.
  *
  * A function that returns a status writes nothing unless it returns FASTIEA_OK. Any thread may
  * call any of them, but two threads must not share an rng, an array's state or an output.

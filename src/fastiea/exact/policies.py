@@ -80,21 +80,23 @@ class Best(User):
         picks = _checks.integer("picks", self.picks, 1, model.size)
         elites, states = picks * self.elitism, functools.partial(multisets.count, size=picks)
         what = f"the chain of the best {picks}"
-        require(model, what, states, lambda strings: (150 + 24 * picks) * states(strings))
+
+        def size(strings: int, sources: int) -> int:
+            """The bytes needed at this length; any other is advice, and counts on no symmetry."""
+            rest = multisets.count(strings, picks - 1)
+            rows = sources if strings == model.strings else states(strings)
+            per_row = 8 * strings * (picks + 5) + 24 * elites * rest
+            return (
+                rows * per_row + (150 + 24 * picks) * states(strings) + 24 * picks * strings * rest
+            )
+
+        require(model, what, states, functools.partial(size, sources=1))
         order = np.argsort(self.fitness, kind="stable")
         _, levels = np.unique(self.fitness[order], return_inverse=True)
         members = multisets.listed(model.strings, picks)
 
         def transitions(sources: Array) -> Transitions:
-            def size(strings: int) -> int:
-                rest = multisets.count(strings, picks - 1)
-                rows = len(sources) if strings == model.strings else states(strings)
-                return (
-                    8 * rows * (strings * (picks + 5) + 3 * elites * rest)
-                    + 24 * picks * strings * rest
-                )
-
-            require(model, what, states, size)
+            require(model, what, states, functools.partial(size, sources=len(sources)))
             kept = members[sources]
             laws = child_laws(model, order[kept], distinct=self.pairing == "distinct")[order]
             return Keeping(levels, laws, kept[:, :elites], model.size - elites, picks)

@@ -14,6 +14,8 @@ from fastiea.exact.policies import Best, User
 from fastiea.exact.transitions import Lumped
 from fastiea.kernels.jit import Array
 
+_UNDERFLOW = "a transition that the answer depends on is possible, but too rare for floats"
+
 
 class UserChain:
     """What happens to a search, exactly. The uniformly random first round is round 1.
@@ -28,7 +30,9 @@ class UserChain:
             self._space.classes, return_index=True, return_counts=True
         )
         self._representatives = first
-        barren = isinstance(user, Best) and user.elitism and user.picks == model.size
+        self._elitist = isinstance(user, Best) and user.elitism
+        self._worst_is_optimal = user.fitness[self._space.strings].min(axis=1) == user.fitness.max()
+        barren = self._elitist and self._space.strings.shape[1] == model.size
         self._mixes = 0 < model.mu < 1 and not barren
         self._best = user.fitness[self._space.strings[first]].max(axis=1)
         self._optimal = self._best == user.fitness.max()
@@ -89,21 +93,27 @@ class UserChain:
 
     def rounds_to_optimum(self) -> float:
         """The expected number of the first round that shows an optimum; inf if one may never."""
-        return rounds_from(self._start, self._lumped.hitting_time(self._optimal))
+        return rounds_from(self._start, self._finite(self._lumped.hitting_time(self._optimal)))
 
     def stationary(self) -> Array:
         """(classes, states): the stationary law of each recurrent class."""
         if not self._mixes:  # then there may be several, which lumping could merge
             return self.unlumped.stationary()
-        return (self._lumped.stationary() / self._class_sizes)[:, self._space.classes]
+        if len(laws := self._lumped.stationary()) > 1:
+            raise FloatingPointError(_UNDERFLOW)
+        return (laws / self._class_sizes)[:, self._space.classes]
 
     def hitting_time(self, targets: ArrayLike) -> Array:
         """The expected steps from each state to one of the `targets`; see `Chain`."""
         goals = _checks.state_mask("targets", targets, self.states)
         lumped = goals[self._representatives]
         if not np.array_equal(lumped[self._space.classes], goals):
-            return self.unlumped.hitting_time(goals)
-        return self._lumped.hitting_time(lumped)[self._space.classes]
+            times = self.unlumped.hitting_time(goals)
+        else:
+            times = self._lumped.hitting_time(lumped)[self._space.classes]
+        # An elitist search can pass a target by for good, unless it includes a final state.
+        final = self._worst_is_optimal if self._elitist else True
+        return self._finite(times) if (goals & final).any() else times
 
     def to_drn(self, path: str | os.PathLike[str]) -> None:
         """Write the lumped chain for Storm. `R=? [F "optimum"]` is then `rounds_to_optimum`."""
@@ -111,6 +121,12 @@ class UserChain:
         matrix = np.pad(self._lumped.matrix, (1, 0))  # state 0 comes before the first round
         matrix[0, 1:] = self._start
         drn.write(path, matrix, 0, {"optimum": np.r_[False, self._optimal]})
+
+    def _finite(self, times: Array) -> Array:
+        """Times to targets that are reached for certain, if every child is possible."""
+        if self._mixes and np.isinf(times).any():
+            raise FloatingPointError(_UNDERFLOW)
+        return times
 
     def __repr__(self) -> str:
         return f"<fastiea.exact.UserChain: {self.states:,} states in {self.classes:,} classes>"

@@ -83,9 +83,12 @@ def randomise(words: int, rows: int, length: int, rng: int) -> int:
 @kernel
 def count(words: int, rows: int, length: int, out: int) -> int:
     status = _status(words != 0 and out != 0, _is_shape(rows, length), True)
-    if status == OK:
-        count_rows(_words(words, rows, length), array_at(out, rows, np.int64))
-    return status
+    if status != OK:
+        return status
+    if _has_padding(_words(words, rows, length), length):
+        return BAD_VALUE
+    count_rows(_words(words, rows, length), array_at(out, rows, np.int64))
+    return OK
 
 
 @kernel

@@ -75,6 +75,7 @@ for _symbols, _instructions in {
     (operator.add, operator.iadd): ("add", "fadd"),
     (operator.sub,): ("sub", "fsub"),
     (operator.mul,): ("mul", "fmul"),
+    (operator.truediv,): ("udiv", "fdiv"),
     (operator.and_,): ("and_",),
     (operator.or_,): ("or_",),
     (operator.xor,): ("xor",),

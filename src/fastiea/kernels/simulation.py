@@ -20,7 +20,7 @@ from fastiea.kernels.stream import RNG, Stream
 from fastiea.kernels.views import flat_view, rows_view
 
 # A round's streams. The algorithm takes one more each time the round is skipped.
-USER, TIES, ALGORITHM = range(3)
+DISPLAY, USER, TIES, ALGORITHM = range(-1, 3)
 
 # Shared between threads, on separate cache lines.
 NEXT_RUN, CANCELLED, CONTROL_SIZE = 0, 16, 32

@@ -1,6 +1,7 @@
 """Rudolph's m_ij(h) and m_ss' (section 2.2), in 60-digit decimals that never underflow."""
 
 import decimal
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Bits = NDArray[np.bool_]
+Rounding = Callable[[Decimal], Any]
 
 _PRECISE = decimal.Context(prec=60, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
 
@@ -41,15 +43,36 @@ def _m_populations(s: Bits, t: Bits, selection: NDArray[Any], chi: float, mu: fl
     return Decimal(math.prod(sums))
 
 
-def _evaluate(formula: Callable[..., Decimal], axes: str, *arrays: ArrayLike, log: bool) -> Any:
+def _single(value: Decimal) -> float:
+    if value and not float(value):
+        raise FloatingPointError("the probability underflows to zero; pass log=True")
+    return float(value)
+
+
+def _evaluate(
+    formula: Callable[..., Decimal], rounding: Rounding, axes: str, *arrays: ArrayLike
+) -> Any:
     """Apply `formula` over the leading axes, and round to floats."""
 
     def one(*args: Any) -> float:
         with decimal.localcontext(_PRECISE):
-            value = formula(*args)
-            return float(value.ln() if log else value)
+            return float(rounding(formula(*args)))
 
     return np.vectorize(one, [float], signature=f"{axes}->()")(*arrays)[()]
+
+
+def _transitions(
+    s: ArrayLike,
+    t: ArrayLike,
+    selection: ArrayLike | None,
+    chi: float,
+    mu: float,
+    rounding: Rounding,
+) -> Any:
+    before, after = np.atleast_2d(np.asarray(s, bool), np.asarray(t, bool))
+    weights = np.ones(before.shape[-2]) if selection is None else selection
+    formula = functools.partial(_m_populations, chi=chi, mu=mu)
+    return _evaluate(formula, rounding, "(n,l),(k,l),(n)", before, after, weights)
 
 
 def _strings(length: int) -> Bits:
@@ -62,7 +85,8 @@ def offspring_probability(
 ) -> Any:
     """m_ij(h)."""
     strings = (np.asarray(string, bool) for string in (i, j, h))
-    return _evaluate(lambda i, j, h: _m(i, j, h, chi, mu), "(l),(l),(l)", *strings, log=log)
+    formula = functools.partial(_m, chi=chi, mu=mu)
+    return _evaluate(formula, Decimal.ln if log else _single, "(l),(l),(l)", *strings)
 
 
 def transition_probability(
@@ -75,25 +99,16 @@ def transition_probability(
     log: bool = False,
 ) -> Any:
     """m_ss'."""
-    before, after = np.atleast_2d(np.asarray(s, bool), np.asarray(t, bool))
-    weights = np.ones(before.shape[-2]) if selection is None else selection
-    return _evaluate(
-        lambda s, t, x: _m_populations(s, t, x, chi, mu),
-        "(n,l),(k,l),(n)",
-        *(before, after, weights),
-        log=log,
-    )
+    return _transitions(s, t, selection, chi, mu, Decimal.ln if log else _single)
 
 
 def offspring_distribution(
     s: ArrayLike, *, chi: float = 0.5, mu: float, selection: ArrayLike | None = None
 ) -> NDArray[np.float64]:
     """The probability of every string, for one child."""
-    chances = [
-        transition_probability(s, h, chi=chi, mu=mu, selection=selection)
-        for h in _strings(np.shape(s)[-1])
-    ]
-    return np.stack(chances, axis=-1)
+    return np.stack(
+        [_transitions(s, h, selection, chi, mu, float) for h in _strings(np.shape(s)[-1])], -1
+    )
 
 
 def transition_matrix(
@@ -101,4 +116,4 @@ def transition_matrix(
 ) -> NDArray[np.float64]:
     """M, entry by entry."""
     states = _strings(length * size).reshape(-1, size, length)
-    return transition_probability(states[:, None], states[None], chi=chi, mu=mu)
+    return _transitions(states[:, None], states[None], None, chi, mu, float)

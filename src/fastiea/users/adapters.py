@@ -82,8 +82,12 @@ def judge_for(user: Any, space: Space) -> tuple[Callable[..., bool], Array]:
         raise TypeError(f"user must be callable as user(shown, context), not {user!r}")
     scoring = user.scores if isinstance(user, Noisy) else user
     utility = getattr(user, "utility", None)
-    if isinstance(user, TableUser) and type(user).utility is TableUser.utility and not user.noise:
-        utility = None  # inherited, so it would not know a subclass's own scores
+    if isinstance(user, TableUser) and type(user).utility is TableUser.utility:
+        if user.noise and type(user).__call__ is not TableUser.__call__:
+            raise TypeError(
+                f"{type(user).__name__} has noise and its own scores, so it must define utility"
+            )
+        utility = utility if user.noise else None  # it would not know a subclass's own scores
     if is_jitted(scoring) and (utility is None or is_jitted(utility)):
         return _compiled_judge(scoring, utility), np.empty(0)
     return functools.partial(_python_judge, scoring, utility), np.empty(0)

@@ -1,0 +1,89 @@
+"""`fastiea serve`: the Trademark Finder, where the page can also start new searches."""
+
+from pathlib import Path
+from typing import Any
+
+from fastiea import trademark
+from fastiea.algorithms import BUILT_IN, PreferenceLearner
+from fastiea.search import Search
+from fastiea.web import lettering
+from fastiea.web.server import listening, run
+from fastiea.web.session import FOLDER, Options, Session, next_save, numbered_saves
+
+_FIRST_WORD = "Brand"
+
+
+class Finder:
+    """Resumes the latest search in `folder` if the same `word` and `algorithm` were asked for."""
+
+    def __init__(
+        self, folder: Path, word: str | None, algorithm: str | None, options: Options
+    ) -> None:
+        self._folder, self._options, self._command = folder, options, [word, algorithm]
+        if saves := numbered_saves(folder):
+            path = saves[max(saves)]
+            saved, search = path.read_bytes(), _load(path)
+            if search.notes.get("command") == self._command:
+                self._open(search, path, saved)
+                return
+        self._start(_FIRST_WORD if word is None else word, algorithm or PreferenceLearner.__name__)
+
+    def view(self) -> dict[str, Any]:
+        choices = None if self._options.hide_algorithm else list(BUILT_IN)
+        return self._session.view() | {
+            "word": self._session.search.notes["word"],
+            "algorithms": choices,
+        }
+
+    def act(self, request: dict[str, Any]) -> None:
+        if request.get("action") != "new":
+            self._session.act(request)
+        elif self._options.hide_algorithm:
+            self._start(request.get("word"), type(self._session.search.algorithm).__name__)
+        else:
+            self._start(request.get("word"), request.get("algorithm"))
+
+    def _start(self, word: Any, algorithm: Any) -> None:
+        letters = lettering.letters_of(word)
+        if algorithm not in BUILT_IN:
+            raise ValueError(f"algorithm must be one of {', '.join(BUILT_IN)}")
+        search = Search(trademark.space(len(letters)), BUILT_IN[algorithm]())
+        search.notes.update(word="".join(letters), command=self._command)
+        self._open(search, next_save(self._folder), None)
+
+    def _open(self, search: Search, path: Path, saved: bytes | None) -> None:
+        letters = lettering.letters_of(search.notes.get("word"))
+        if search.space != trademark.space(len(letters)):
+            raise ValueError(f"cannot resume {path}: its designs do not fit its word")
+
+        def render(design: Any) -> str:
+            return lettering.svg(letters, search.space.decode(design))
+
+        self._session = Session(search, render, path, saved, self._options)
+        print(f"{'Saving to' if saved is None else 'Resuming'} {path}", flush=True)
+
+
+def _load(path: Path) -> Search:
+    try:
+        return Search.load(path)
+    except ValueError as error:
+        raise ValueError(
+            f"{error}. It is left as it is: move it away, or use another --folder"
+        ) from None
+
+
+def serve_trademark_finder(
+    *,
+    word: str | None,
+    algorithm: str | None,
+    folder: Path | None,
+    port: int,
+    open_browser: bool,
+    **options: Any,
+) -> None:
+    """Serve until Ctrl-C."""
+    with listening(port) as listener:
+        finder = Finder(
+            folder or FOLDER, word, algorithm, Options(title="Trademark Finder", **options)
+        )
+        run(finder, listener, open_browser, until=lambda: False)

@@ -1,0 +1,74 @@
+"""A word of the Trademark Finder as SVG."""
+
+import unicodedata
+from typing import Any
+from xml.etree import ElementTree
+
+from fastiea._extras import needs_extra
+
+with needs_extra("web"):
+    import regex
+
+MAX_LETTERS = 24
+_WIDTH, _HEIGHT, _BASELINE = 104, 132, 96
+
+# Generic families in different styles look different on any machine, with no font to download.
+_STYLES = {
+    "sans": {"font-family": "Helvetica, Arial, sans-serif"},
+    "serif": {"font-family": "Georgia, 'Times New Roman', serif"},
+    "mono": {"font-family": "'Courier New', monospace"},
+    "bold": {"font-weight": "bold"},
+    "italic": {"font-style": "italic"},
+    "outline": {
+        "font-weight": "bold",
+        "fill": "none",
+        "stroke": "currentColor",
+        "stroke-width": "2",
+    },
+}
+
+
+def letters_of(word: Any) -> list[str]:
+    """What a reader sees as letters: an accent or a joined emoji stays with its base."""
+    if not isinstance(word, str) or regex.search(
+        r"[\p{Cc}\p{Cs}\p{Noncharacter_Code_Point}]", word
+    ):
+        raise ValueError("the word must be text without control characters")
+    letters = regex.findall(r"\X", word.strip())
+    if not 1 <= len(letters) <= MAX_LETTERS:
+        raise ValueError(f"the word must have from 1 to {MAX_LETTERS} letters, not {len(letters)}")
+    return letters
+
+
+def svg(letters: list[str], styles: list[dict[str, Any]]) -> str:
+    """Each letter on a tile, in its colour, font, size and background."""
+    width = _WIDTH * len(letters)
+    root = ElementTree.Element(
+        "svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {_HEIGHT}"
+    )
+    root.attrib |= {"width": str(width), "height": str(_HEIGHT), "text-anchor": "middle"}
+    ElementTree.SubElement(root, "title").text = "".join(letters)
+    tiles = list(zip(letters, styles, strict=True))
+    if _reads_leftward(letters):
+        tiles.reverse()
+    for k, (_, style) in enumerate(tiles):
+        box = {"x": k * _WIDTH, "width": _WIDTH, "height": _HEIGHT, "fill": style["background"]}
+        _add(root, "rect", box | {"shape-rendering": "crispEdges"})
+    for k, (letter, style) in enumerate(tiles):
+        text = {"x": (k + 0.5) * _WIDTH, "y": _BASELINE, "font-size": style["size"]}
+        text |= {"color": style["color"], "fill": style["color"]}
+        for part in style["font"].split():
+            text |= _STYLES[part]
+        _add(root, "text", text).text = letter
+    return ElementTree.tostring(root, "unicode")
+
+
+def _add(parent: ElementTree.Element, tag: str, attributes: dict[str, Any]) -> ElementTree.Element:
+    return ElementTree.SubElement(
+        parent, tag, {name: str(value) for name, value in attributes.items()}
+    )
+
+
+def _reads_leftward(letters: list[str]) -> bool:
+    directions = (unicodedata.bidirectional(letter[0]) for letter in letters)
+    return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"

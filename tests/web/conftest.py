@@ -1,0 +1,56 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=60_000)  # a new algorithm may have to compile
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        assert not os.environ.get("CI"), "CI must install Chromium"
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that fails the test on any script error, dialog, or request to another server."""
+    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
+    tab = context.new_page()
+    tab.on("pageerror", lambda error: faults.append(error))
+    tab.on("dialog", lambda dialog: faults.append(dialog))
+    tab.on(
+        "request",
+        lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent),
+    )
+    yield tab
+    context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Start Python with these arguments in `tmp_path`; return the process and its page's URL."""
+    processes = []
+
+    def start(*arguments):
+        process = subprocess.Popen(
+            [sys.executable, *arguments], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+        )
+        processes.append(process)
+        return process, next(
+            match[0] for line in process.stdout if (match := re.search(r"http://\S+", line))
+        )
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
