@@ -14,12 +14,21 @@ from benches.tasks import Task, tasks, tastes
 CLASSIC = [fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM()]
 
 
+def large_tasks(shapes, seed):
+    random = np.random.default_rng(seed)
+    for alleles, chromosomes in shapes:
+        user = fi.users.Utility(tastes(alleles, chromosomes, False, random))
+        yield Task("120 to 200 separate genes", fi.Space(alleles, chromosomes=chromosomes), user)
+
+
+def tuning_tasks():
+    yield from tasks("tuning")
+    yield from large_tasks([([2] * 200, 1), ([6] * 10, 15)], seed=3)
+
+
 def reported_tasks():
     yield from tasks("report", tables=3)
-    random = np.random.default_rng(3)
-    for alleles, chromosomes in (([2] * 200, 1), ([6] * 10, 15)):
-        user = fi.users.Utility(tastes(alleles, chromosomes, False, random))
-        yield Task("150 to 200 separate genes", fi.Space(alleles, chromosomes=chromosomes), user)
+    yield from large_tasks([([3] * 160, 1), ([9, 7, 5, 4, 2], 24)], seed=4)
     yield Task("the paper's ranking", fi.trademark.space(), fi.trademark.ranking_user())
     yield Task("the paper's fluctuating", fi.trademark.space(), fi.trademark.fluctuating_user())
 
@@ -59,5 +68,5 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=360, help="for each kind of user")
     parser.add_argument("--tuning", action="store_true", help="use the tuning tasks instead")
     options = parser.parse_args()
-    chosen = tasks("tuning") if options.tuning else reported_tasks()
+    chosen = tuning_tasks() if options.tuning else reported_tasks()
     print(fi.Table(row(*each) for each in results(chosen, options.runs)))

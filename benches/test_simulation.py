@@ -1,5 +1,6 @@
 """`simulate` and `Search` on the Trademark space."""
 
+import copy
 from functools import partial
 
 import numpy as np
@@ -81,6 +82,19 @@ def pymoo_ask_and_tell():
     return Batch(rounds, fresh, len(scores), rounds=10)
 
 
+def learner_at_round_50():
+    search = fi.Search(SPACE, fi.PreferenceLearner(), seed=1)
+    while search.round < 50:
+        search.tell(scores=USER(search.ask()))
+    search.ask()
+    return Batch(lambda twin: (twin.tell([2, 7]), twin.ask()), lambda: (copy.copy(search),))
+
+
+def learner_runs():
+    fi.simulate(SPACE, fi.PreferenceLearner(), USER, runs=1, rounds=2)  # compiles
+    return Batch(simulation(fi.PreferenceLearner(), runs=1000)(), rounds=1)
+
+
 def tenfold(kind):
     base = {"runs": 100, "rounds": 50}
     wide = {"space": fi.trademark.space(50), "user": fi.users.Utility(np.tile(TABLE, (10, 1, 1)))}
@@ -117,6 +131,8 @@ def cases():
         rival = {"the built-in one": simulation(fi.SGA(mu=0.05))}
         yield Case(f"An `@njit` {what} of one's own", own, rival, dict.fromkeys(rival, 1 / 1.5))
     yield Case("One ask and tell", ask_and_tell, {"pymoo": pymoo_ask_and_tell}, {"pymoo": 50})
+    yield Case("The learner, one tell and ask", learner_at_round_50, limit=0.02)
+    yield Case("The learner, 1,000 runs", learner_runs, limit=60)
     for kind in (fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM):
         yield from tenfold(kind)
 

@@ -1,6 +1,6 @@
 """`python3 -m setup_helpers JOB [ARGS]`: make the job's environment, then do the job.
 
-Further arguments go to pytest.
+Further arguments go to pytest, or name the installs to try.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from setup_helpers.environment import ROOT, prepare
+from setup_helpers.installs import check_installs
 
 
 def _call(python: Path, *args: str, **variables: str) -> None:
@@ -56,7 +57,12 @@ def bench(args: list[str]) -> None:
     _call(prepare("bench", "bench"), "pytest", "benches", *args)
 
 
-JOBS = {job.__name__: job for job in (run, test, lint, bench)}
+def installs(args: list[str]) -> None:
+    """Try the wheel, sdist, git and oldest installs, or those that are named."""
+    check_installs(prepare("test", "test"), args)
+
+
+JOBS = {job.__name__: job for job in (run, test, lint, bench, installs)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python3 -m setup_helpers", description=__doc__)

@@ -21,7 +21,8 @@ MEMORY = 100
 """The most recent rounds that are kept."""
 
 _SEEN, _ALLELES, _ROUNDS, _HEADER = range(4)  # integers
-_FEWEST_CHANGES, _MOST_CHANGES = 3.0, 15.0  # genes in which a sampled design may leave its parent
+_FEWEST_CHANGES, _MOST_CHANGES = 3.0, 11.0  # genes in which a sampled design may leave its parent
+_GUESS_CHANGES = 20  # and the best guess
 _GOLDEN = 0.618034
 _COOLEST = 0.5  # the least share of a sample's departure from the mean that a design follows
 
@@ -159,7 +160,7 @@ def learner_step(
     for row in range(len(rows)):
         copy_row(parts.parents[row if row < kept else 0], rows[row])
         if row == kept and row + 1 < len(rows):
-            _improve(parts, alleles, rows[row], int64(0), 0.0, length)
+            _improve(parts, alleles, rows[row], int64(0), 0.0, int64(_GUESS_CHANGES))
         elif row >= kept:
             share = max(row - kept - 1, 0) / sampled
             reach = (row - kept - 1) * _GOLDEN % 1.0  # spread evenly, and apart from the heat

@@ -48,7 +48,9 @@ def _exp(x: Word) -> Word:
 
 @inline
 def _log_scale(model: Posterior, which: int) -> Word:
-    return load(model.position, which * LANES) + _LOG_MEDIANS[which]
+    # A shared taste moves all chromosomes at once, so in long designs its prior is kept smaller.
+    shrink = math.log(max(model.rounds.shape[2] / 20, 1.0)) if which == _SHARED else 0.0
+    return load(model.position, which * LANES) + (_LOG_MEDIANS[which] - shrink)
 
 
 @inline
