@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
+from pathlib import Path
 
 from benches.harness import Batch, Case, suite
 
@@ -15,16 +16,26 @@ FIRST_CALLS = {
 }
 
 
-def process(code, cold=False):
+def process(code, cold=False, rounds=9):
     def run():
         with tempfile.TemporaryDirectory() as folder:
             variables = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
-            subprocess.run([sys.executable, "-c", code], env=variables, check=True)
+            subprocess.run([sys.executable, "-c", code], cwd=folder, env=variables, check=True)
 
-    return Batch(run, rounds=1 if cold else 9)
+    return Batch(run, rounds=1 if cold else rounds)
 
 
 def cases():
+    readme = (Path(__file__).parent.parent / "README.md").read_text("utf-8")
+    example = readme.split("```python")[1].split("```")[0]
+    yield Case(
+        "The README's example, with an empty cache", partial(process, example, cold=True), limit=30
+    )
+    warmup = "from fastiea.cli import main; main(['warmup'])"
+    yield Case("`fastiea warmup`, with an empty cache", partial(process, warmup, cold=True))
+    for command in ("check", "study"):
+        code = f"from fastiea.cli import main; main(['{command}'])"
+        yield Case(f"`fastiea {command}`, cache warm", partial(process, code, rounds=2))
     for name, call in FIRST_CALLS.items():
         code = f"import fastiea as fi; {call}"
         yield Case(

@@ -58,3 +58,11 @@ class Assassin:
                 time.sleep(0.1)
                 os.kill(os.getpid(), 9)
         return restless(shown, context)
+
+
+def threaded_work():
+    """A digest of work that is large enough to use the thread pool."""
+    children = fi.reproduce(fi.PackedBits.random(3000, 9000, rng=1), mu=0.1, threads=2, rng=2)
+    space, user = fi.trademark.space(), fi.trademark.ranking_user()
+    result = fi.simulate(space, fi.SGA(), user, runs=100, seed=1, threads=2)
+    return int(children.count().sum()), float(result.best.sum())

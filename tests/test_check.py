@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fastiea import check, cli
-from fastiea.kernels import transition, variation
+from fastiea import check, cli, transition
+from fastiea.kernels import variation
 
 
 def test_the_command_passes(capsys):
@@ -14,7 +14,7 @@ def test_the_command_passes(capsys):
     ("module", "kernel", "mu_at", "factor", "name"),
     [
         (variation, "vary_words", 6, 1.01, "crossover and mutation rates"),
-        (transition, "add_log_transitions", 7, 1 - 1e-8, "transition probabilities"),
+        (transition, "log_transition_probability", 5, 1 - 1e-8, "transition probabilities"),
     ],
 )
 def test_a_planted_fault_fails_the_command(

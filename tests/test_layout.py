@@ -7,7 +7,7 @@ import fastiea
 
 PACKAGE = Path(fastiea.__file__).parent
 LAYERS = [  # a module imports from its own layer and those after it
-    {"__init__", "__main__", "cli", "check", "study", "plots", "adapters", "capi", "web"},
+    {"__init__", "__main__", "cli", "check", "study", "plots", "adapters", "capi", "web", "warmup"},
     {"experiment", "simulation", "search", "history", "results", "trademark", "exact"},
     {"algorithms", "users"},
     {"operators", "transition", "appearance", "packed", "rng", "space", "table"},

@@ -50,7 +50,7 @@ def test_the_generator_matches_the_published_vectors():
 
 def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python):
     generic = python(SAMPLES, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
-    assert python(SAMPLES) == generic == "ecbb1edb689b0f56"
+    assert python(SAMPLES) == generic == "4273be466b3f5454"
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@ from fastiea.kernels.jit import Array
 from fastiea.kernels.packing import first_out_of_range
 from fastiea.kernels.random import MAX_CHOICES
 
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+
 
 def real(name: str, value: Any) -> float:
     """A real number, which may be NaN or infinite."""
@@ -120,8 +122,8 @@ def holds_alleles(dtype: np.dtype[Any], alleles: Array) -> None:
 
 
 def unsigned(values: Array) -> Array:
-    """The raw bits of a C-contiguous array, so that one kernel serves all dtypes of a width."""
-    return values.view(f"u{values.itemsize}")
+    """The raw bits of an array, so that one kernel serves all dtypes of a width."""
+    return values.view(_UNSIGNED[values.itemsize])
 
 
 def within_alleles(name: str, genes: Array, alleles: Array) -> Array:
@@ -155,15 +157,15 @@ def selection_weights(value: ArrayLike, size: int) -> Array:
 
 def probabilities_from(logs: Array, log: bool) -> Any:
     """`logs` or their exponentials; a float if there are no axes. Zero means impossible."""
-    values = logs
-    if not log:
-        with np.errstate(under="ignore"):
-            values = np.exp(logs)
-        if (lost := (values == 0) & (logs > -np.inf)).any():
-            raise FloatingPointError(
-                f"the probability exp({logs[lost].flat[0]:.6g}) is positive but underflows "
-                "to zero; pass log=True"
-            )
+    if log:
+        return logs if logs.ndim else float(logs)
+    with np.errstate(under="ignore"):
+        values = np.exp(logs)
+    if not values.all() and (lost := (values == 0) & (logs > -np.inf)).any():
+        raise FloatingPointError(
+            f"the probability exp({logs[lost].flat[0]:.6g}) is positive but underflows "
+            "to zero; pass log=True"
+        )
     return values if values.ndim else float(values)
 
 

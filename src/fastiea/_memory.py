@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
@@ -14,17 +15,26 @@ ALWAYS_FITS = 2**27
 """Bytes below which asking the system would cost more than the work."""
 
 _ALWAYS_FITTING_ELEMENTS = ALWAYS_FITS // 16
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_CGROUPS = Path("/sys/fs/cgroup")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
 def available() -> int:
     """The bytes that this process can still take."""
     import psutil  # slow to import, and only large requests need it
 
-    free = psutil.virtual_memory().available
-    with contextlib.suppress(OSError, ValueError):  # no container, or no limit
-        free = min(free, int(_CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
-    return free
+    used = psutil.Process().memory_info().rss
+    return max(min([psutil.virtual_memory().available, *(cap - used for cap in _caps())]), 0)
+
+
+def _caps() -> Iterator[int]:
+    """The limits of containers and cluster jobs, which kill a process instead of refusing it."""
+    lines = _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []
+    for _, controllers, group in (line.split(":", 2) for line in lines):
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        for folder in (Path(group), *Path(group).parents):
+            with contextlib.suppress(OSError, ValueError):  # no such file, or no limit
+                yield int((_CGROUPS / controllers / folder.relative_to("/") / name).read_text())
 
 
 def describe(count: int) -> str:

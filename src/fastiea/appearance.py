@@ -16,6 +16,7 @@ from fastiea.kernels.random import next_key
 from fastiea.rng import Seed, state_of
 
 _FIRST_CAPACITY = 64
+_CHUNK = 2**19  # rows between chances for Ctrl-C
 _FEW_DRAWS = 256  # up to here, building an alias table never pays
 
 
@@ -51,9 +52,10 @@ class AppearanceArray:
         """Reward each chromosome along the last axis of `cells`; a repeat counts each time."""
         rows = self._rows("cells", _checks.whole("cells", cells))
         with self._lock:
-            while (done := appearance.appearance_update(self._state, rows)) < len(rows):
-                known, picks, _ = appearance.picked(self._state)
-                self._state = self._state_with(known, picks, room=len(known))
+            while (done := appearance.appearance_update(self._state, rows[:_CHUNK])) < len(rows):
+                if done < _CHUNK:
+                    known, picks, _ = appearance.picked(self._state)
+                    self._state = self._state_with(known, picks, room=len(known))
                 rows = rows[done:]
 
     def probability(self, cells: ArrayLike, *, log: bool = False) -> Any:

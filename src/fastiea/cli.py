@@ -41,6 +41,13 @@ def _serve(options: argparse.Namespace) -> int:
     return 0
 
 
+def _warmup(_: argparse.Namespace) -> int:
+    from fastiea.warmup import warm_up
+
+    print(f"The compiled kernels are in {warm_up()}")
+    return 0
+
+
 def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
@@ -54,6 +61,9 @@ def _parser() -> argparse.ArgumentParser:
 
     check = commands.add_parser("check", help="cross-check every kernel on this machine")
     check.set_defaults(run=_check)
+
+    warmup = commands.add_parser("warmup", help="compile every kernel ahead, into the cache")
+    warmup.set_defaults(run=_warmup)
 
     study = commands.add_parser("study", help="reproduce the comparative study's tables and figure")
     study.add_argument("--out", type=Path, default="study", help="folder to write (default: study)")

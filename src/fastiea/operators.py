@@ -26,6 +26,7 @@ from fastiea.kernels.jit import Array
 from fastiea.kernels.masks import BLOCK
 from fastiea.kernels.packing import first_out_of_range
 from fastiea.kernels.random import MAX_CHOICES, next_key
+from fastiea.kernels.variation import vary_few_bits
 from fastiea.packed import PackedBits, bit_patterns, width_of, words_of
 from fastiea.rng import Seed, state_of
 
@@ -251,16 +252,20 @@ def _vary_bits(
 ) -> None:
     rows, length = out.shape
     width = (length + 63) // 64
-    if (
-        first is second
-        and out.dtype is _BOOL
-        and first.ndim == 2
-        and rows * width <= BLOCK >= len(first) * width
-        and first.flags.carray
-    ):
+    if first is second and rows * width <= BLOCK >= first.size // length * width:
+        bits = first if first.ndim == 2 else first[None]
+        if not bits.flags.carray:
+            bits = bits.copy()
         pairing, table, chi, mu = recipe
-        variation.vary_few_bools(first, pairing, table, chi, mu, state_of(rng), out)
-        return
+        if out.dtype is _BOOL:
+            if vary_few_bits(bits, 1, -1, pairing, table, chi, mu, state_of(rng), out):
+                return
+        elif out.itemsize <= 8 and not isinstance(rng, np.random.Generator):
+            # A Generator gives up its word at once, so it waits until the genes are checked.
+            genes, children = _checks.unsigned(bits), _checks.unsigned(out)
+            one, care = bit_patterns(out.dtype)
+            if vary_few_bits(genes, one, care, *recipe, state_of(rng), children):
+                return
     a = words_of(names[0], first, threads)
     b = a if second is first else words_of(names[1], second, threads)
     genes = out if out.itemsize <= 8 else np.empty(out.shape, bool)  # long doubles

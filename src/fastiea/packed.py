@@ -14,8 +14,6 @@ from fastiea.kernels.jit import Array
 from fastiea.kernels.random import next_key
 from fastiea.rng import Seed, state_of
 
-_NS_PER_BYTE = 0.03
-
 
 class PackedBits:
     """Rows of `length` bits. Gene k is bit k % 64 of word k // 64, and padding is zero.
@@ -191,13 +189,17 @@ def words_of(name: str, genes: Array, threads: int) -> Array:
     """Pack a numeric array along its last axis, into (rows, width), checking that it holds bits."""
     length = genes.shape[-1]
     words = _memory.empty((genes.size // length, width_of(length)), np.uint64, f"packing {name}")
-    if not genes.flags.c_contiguous:
-        _memory.require(genes.nbytes, f"a contiguous copy of {name}")
     # Long doubles have no unsigned twin. In their stand-in, 2 marks a value that is not a bit.
     raw = genes if genes.itemsize <= 8 else (genes != 0).astype(np.uint8) << (genes != 1)
-    rows = _checks.unsigned(np.ascontiguousarray(raw)).reshape(-1, length)
-    args, row_ns = (rows, *bit_patterns(raw.dtype), words), length * raw.itemsize * _NS_PER_BYTE + 2
-    if not all(run_chunks(packing.pack_rows, args, len(rows), row_ns, threads)):
+    if raw.ndim > 2 or not raw.flags.aligned:
+        _memory.require(raw.nbytes * (not raw.flags.c_contiguous), f"a contiguous copy of {name}")
+        raw = np.require(raw, requirements=("C", "A"))
+    rows = _checks.unsigned(raw).reshape(-1, length)
+    kernel, byte_ns = (
+        (packing.pack_rows, 0.03) if rows.flags.c_contiguous else (packing.pack_scattered, 0.3)
+    )
+    args, row_ns = (rows, *bit_patterns(raw.dtype), words), length * raw.itemsize * byte_ns + 2
+    if not all(run_chunks(kernel, args, len(rows), row_ns, threads)):
         wrong = (genes != 0) & (genes != 1)
         if wrong.any():  # a bool may be any non-zero byte
             found = _checks.first_where(name, genes, wrong)

@@ -14,10 +14,13 @@ from fastiea import _checks, _memory
 from fastiea._threads import run_chunks, thread_count
 from fastiea.kernels import distribution, hashing, transition
 from fastiea.kernels.jit import Array
+from fastiea.kernels.public import log_transition_probability, transition_work_size
 from fastiea.kernels.simd import LANES
 from fastiea.packed import PackedBits, words_of
 
 _MAX_STATE_BITS = 62
+_FEW_PARENTS, _FEW_WORDS = 256, 2**13
+_EQUAL = np.empty(0)
 
 
 def offspring_probability(
@@ -54,7 +57,8 @@ def offspring_distribution(
     strings = genes.view(np.int64) @ (1 << np.arange(length)[::-1])
     shares = parents.weights[:, :size] / parents.weights.sum(1, keepdims=True)
     args = (strings, shares, parents.counts, length, chi, mu, True, laws)
-    run_chunks(distribution.offspring_laws, args, strings.size, 2 * size * 1.5**length + 50, 1)
+    units, unit_ns = len(strings) * (size + length), 2 * size * 1.5**length + 2**length + 50
+    run_chunks(distribution.offspring_laws, args, units, unit_ns, 1)
     return laws.reshape(*parents.shape, -1)
 
 
@@ -70,7 +74,18 @@ def transition_probability(
     """m_ss': the probability that `reproduce(s, size=len(t))` gives the rows of `t`, in order."""
     chi, mu = _checks.probability("chi", chi), _checks.probability("mu", mu)
     populations, length = _pack_all(s=s, t=t)
-    before, after = np.atleast_2d(*populations)
+    before, after = populations
+    if (
+        before.ndim == after.ndim == 2
+        and len(before) <= _FEW_PARENTS
+        and before.size + after.size <= _FEW_WORDS
+    ):
+        weights = _EQUAL if selection is None else _checks.selection_weights(selection, len(before))
+        if weights.ndim == 1:  # one small pair, where setting up a batch would cost the most
+            work = np.empty(transition_work_size(len(before), length), np.int64)
+            value = log_transition_probability(before, after, weights, length, chi, mu, work)
+            return value if log else _checks.probabilities_from(np.array(value), log)
+    before, after = np.atleast_2d(before, after)
     parents = _merge_parents(before, selection)
     shape, pairs = _broadcast("s and t", parents.shape, after.shape[:-2])
     (children, width), size = after.shape[-2:], int(parents.counts.max())
@@ -110,19 +125,19 @@ def _refuse_bits(bits: int, what: str) -> None:
 
 def _pack_all(**named: PackedBits | ArrayLike) -> tuple[list[Array], int]:
     """The words of each argument, with its leading axes, and their common length."""
-    packed, lengths = [], {}
+    packed, lengths = [], []
     for name, value in named.items():
         if isinstance(value, PackedBits):
-            words, lengths[name] = _checks.numeric(name, value.words), value.length
+            packed.append(_checks.numeric(name, value.words))
+            lengths.append(value.length)
         else:
             genes = _checks.numeric(name, value)
-            words = words_of(name, genes, 1).reshape(*genes.shape[:-1], -1)
-            lengths[name] = genes.shape[-1]
-        packed.append(words)
-    if len(set(lengths.values())) > 1:
-        found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+            packed.append(words_of(name, genes, 1).reshape(*genes.shape[:-1], -1))
+            lengths.append(genes.shape[-1])
+    if lengths.count(lengths[0]) < len(lengths):
+        found = ", ".join(f"{name} has {n}" for name, n in zip(named, lengths, strict=True))
         raise ValueError(f"strings must have one length, but {found}")
-    return packed, lengths[name]
+    return packed, lengths[0]
 
 
 def _broadcast(names: str, *shapes: tuple[int, ...]) -> tuple[tuple[int, ...], Array]:

@@ -107,10 +107,8 @@ def child_laws(
         shares = weights / weights.sum(axis=1, keepdims=True)
     laws = np.zeros((sets, model.strings))
     args = (np.array(parents, np.int64, order="C"), shares, np.full(sets, size), model.length)
-    unit_ns = size * 1.5**model.length + model.length * model.strings / size
-    run_chunks(
-        offspring_laws, (*args, model.chi, model.mu, selfing, laws), parents.size, unit_ns, 1
-    )
+    units, unit_ns = sets * (size + model.length), size * 1.5**model.length + model.strings
+    run_chunks(offspring_laws, (*args, model.chi, model.mu, selfing, laws), units, unit_ns, 1)
     return laws.T
 
 

@@ -53,17 +53,20 @@ def add_crossovers(
                 taken = (taken - 1) & differing
 
 
+@inline
+def _mutate_gene(law: Array, mu: float, step: int) -> None:
+    for base in range(0, len(law), 2 * step):
+        zeros, ones = flat_view(law, base, step), flat_view(law, base + step, step)
+        for k in range(step):
+            zero, one = zeros[k], ones[k]
+            zeros[k], ones[k] = (1.0 - mu) * zero + mu * one, mu * zero + (1.0 - mu) * one
+
+
 @kernel
 def mutate_law(law: Array, mu: float) -> None:
     """Turn the law of a string into that of its mutant, one gene at a time."""
-    step = 1
-    while step < len(law):
-        for base in range(0, len(law), 2 * step):
-            zeros, ones = flat_view(law, base, step), flat_view(law, base + step, step)
-            for k in range(step):
-                zero, one = zeros[k], ones[k]
-                zeros[k], ones[k] = (1.0 - mu) * zero + mu * one, mu * zero + (1.0 - mu) * one
-        step *= 2
+    for gene in range(popcount(len(law) - 1)):
+        _mutate_gene(law, mu, 1 << gene)
 
 
 @kernel
@@ -81,14 +84,14 @@ def offspring_laws(
 ) -> None:
     """Fill the zeroed `out[k]` with the law of a child of the first `counts[k]` of `strings[k]`.
 
-    The work is counted in first parents, through the sets in order.
+    The work is counted in first parents and then genes, through the sets in order.
     """
     for unit in range(start, stop):
-        k, i = divmod(unit, strings.shape[1])
+        k, i = divmod(unit, strings.shape[1] + length)
         if i < counts[k]:
             add_crossovers(strings[k], shares[k], length, chi, selfing, out[k], i, i + 1)
-        if i == counts[k] - 1:
-            mutate_law(out[k], mu)
+        elif i >= strings.shape[1]:
+            _mutate_gene(out[k], mu, 1 << (i - strings.shape[1]))
 
 
 @inline

@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import os
+import pickle
 from collections.abc import Callable
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
@@ -31,8 +33,12 @@ def _cache_folder() -> Path:
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir()
-    return Path(root, "fastiea", digest.hexdigest()[:16])
+    root = numba.config.CACHE_DIR
+    with contextlib.suppress(RuntimeError):
+        root = root or platformdirs.user_cache_dir()
+    if not root or root.startswith("~"):  # there is no home folder
+        root = os.devnull
+    return Path(root, "fastiea", digest.hexdigest()[:16]).absolute()
 
 
 CACHE_FOLDER = _cache_folder()
@@ -58,7 +64,7 @@ class _KernelCache(caching.NullCache):
         # `import numba`. Code that is already compiled and has no runtime needs neither.
         try:
             saved = self._entry(signature, context.codegen()).load(self._name)
-        except OSError:
+        except (OSError, EOFError, pickle.UnpicklingError):  # missing, or cut short by a crash
             return None
         return saved and numba.core.compiler.CompileResult._rebuild(context, *saved)
 
@@ -67,7 +73,9 @@ class _KernelCache(caching.NullCache):
             return
         with contextlib.suppress(OSError):  # a read-only or full disk only costs a recompile
             CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
-            self._entry(signature, compiled.codegen).save(self._name, compiled._reduce())
+            entry = self._entry(signature, compiled.codegen)
+            entry.flush()
+            entry.save(self._name, compiled._reduce())
 
 
 def _cached(function: F, **options: bool) -> F:

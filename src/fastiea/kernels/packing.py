@@ -50,6 +50,30 @@ def _pack_word(genes: Array, at: int, one: int, care: int) -> tuple[Word, Word]:
     return word, word & differ64(genes, at, ALL_BITS, one)
 
 
+@inline
+def _pack_few(genes: Array, one: int, care: int) -> tuple[Word, Word]:
+    """`_pack_word` for up to 64 genes, in any layout."""
+    gathered = stack_array(64, genes.dtype)
+    for k in range(len(genes)):
+        gathered[k] = genes[k]
+    word, stray = _pack_word(gathered, 0, one, care)
+    return word & first_bits(len(genes)), stray & first_bits(len(genes))
+
+
+@kernel
+def pack_scattered(genes: Array, one: int, care: int, words: Array, start: int, stop: int) -> bool:
+    """`pack_rows` for any layout. Tiles keep what is read in the cache, whichever way it runs."""
+    strays = uint64(0)
+    tile = 8 if abs(genes.strides[0]) > abs(genes.strides[1]) else 512
+    for first in range(start, stop, tile):
+        for column in range(words.shape[1]):
+            for row in range(first, min(first + tile, stop)):
+                run = genes[row, 64 * column : 64 * column + 64]
+                words[row, column], stray = _pack_few(run, one, care)
+                strays |= stray
+    return strays == 0
+
+
 @kernel
 def pack_rows(genes: Array, one: int, care: int, words: Array, start: int, stop: int) -> bool:
     """Pack rows `start` to `stop`, and say whether they hold only 0 and 1."""
@@ -64,12 +88,9 @@ def pack_rows(genes: Array, one: int, care: int, words: Array, start: int, stop:
         if at + 64 <= genes.size:  # reading on into the next row is cheaper than a loop
             word, stray = _pack_word(genes, at, one, care)
         else:
-            word = stray = uint64(0)
-            for k, gene in enumerate(flat_view(genes, at, left)):
-                word |= uint64(uint64(gene) & uint64(care) != 0) << uint64(k)
-                stray |= uint64(uint64(gene) != uint64(one)) << uint64(k)
+            word, stray = _pack_few(flat_view(genes, at, left), one, care)
         packed[last] = word & first_bits(left)
-        strays |= stray & packed[last]
+        strays |= stray & first_bits(left)
     return strays == 0
 
 

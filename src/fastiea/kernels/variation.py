@@ -16,7 +16,7 @@ from fastiea.kernels.masks import BLOCK, MaskPlan, fill_mask, flip_bits, is_fair
 from fastiea.kernels.packing import clear_padding, first_bits, pack_rows, unpack_run
 from fastiea.kernels.random import STRIDE, advance, counters_at, mix, other_allele, scale, word_at
 from fastiea.kernels.simd import LANES, load, load_first, prefetch, store, store_first
-from fastiea.kernels.views import flat_view, rows_view, stack_array
+from fastiea.kernels.views import flat_view, rows_view, stack_array, unsigned_view
 from fastiea.kernels.wide import blend64
 
 # Where child k's parents come from.
@@ -28,6 +28,7 @@ CLONED = 4  # row k of the first population alone
 
 _PARENTS, _CROSSOVER, _FLIPS, _ALLELES = range(4)  # the streams of one call
 _MASK_WORDS = BLOCK + LANES  # a row's last vector may reach past the block
+_NARROW = 4  # rows of fewer words are crossed without vectors
 _WORDS_AHEAD = 512  # between prefetching and using
 _MOST_AHEAD = 16  # rows
 _PARENT_SLOTS = 2 * (BLOCK + _MOST_AHEAD)
@@ -95,10 +96,17 @@ def _cross_words(
     fair = is_fair(plan) and width >= LANES  # then coins are made while waiting for memory
     if not fair:
         fill_mask(mask, block.words, plan, key)
-    if width == 1:
-        for k in range(block.words):
-            a, b = first[uint64(parents[2 * k]), 0], second[uint64(parents[2 * k + 1]), 0]
-            out[k] = _select(mask[k], a, b)
+    if width < _NARROW:
+        first_words, second_words = (
+            flat_view(first, 0, first.size),
+            flat_view(second, 0, second.size),
+        )
+        for w in range(width):  # one column at a time, so that no loop is a few words long
+            row = int64(w < column)
+            for at in range(w - column + row * width, block.words, width):
+                a = first_words[uint64(parents[uint64(2 * row)] * width + w)]
+                b = second_words[uint64(parents[uint64(2 * row + 1)] * width + w)]
+                out[uint64(at)], row = _select(mask[uint64(at)], a, b), row + 1
         return
     at = 0
     for k in range(block.rows):
@@ -169,16 +177,29 @@ def vary_words(
 
 
 @atomic_kernel
-def vary_few_bools(
-    bits: Array, pairing: int, table: Array, chi: float, mu: float, rng: Array, out: Array
-) -> None:
-    """Pack and vary in one call, when parents and children each fit a block."""
+def vary_few_bits(
+    bits: Array,
+    one: int,
+    care: int,
+    pairing: int,
+    table: Array,
+    chi: float,
+    mu: float,
+    rng: Array,
+    out: Array,
+) -> bool:
+    """Pack and vary in one call, when parents and children each fit a block.
+
+    If a gene is neither 0 nor 1, it changes nothing and returns False.
+    """
     size, length = bits.shape
     words = rows_view(stack_array(BLOCK, np.uint64), 0, size, (length + 63) // 64)
-    zero, one = int64(0), int64(1)  # not literals, for which each callee would compile again
-    pack_rows(bits.view(np.uint8), one, -one, words, zero, size)
-    key, genes = int64(advance(rng)), out.view(np.uint8)
-    vary_words(words, words, length, pairing, table, chi, mu, key, genes, one, zero, one)
+    start, stop = int64(0), int64(1)  # not literals, for which each callee would compile again
+    if not pack_rows(unsigned_view(bits), one, care, words, start, size):
+        return False
+    key, genes = int64(advance(rng)), unsigned_view(out)
+    vary_words(words, words, length, pairing, table, chi, mu, key, genes, one, start, stop)
+    return True
 
 
 @kernel

@@ -60,6 +60,13 @@ def designs_view(_: Any, array: Any, at: Any, size: Any, chromosomes: Any, genes
 
 
 @intrinsic
+def unsigned_view(_: Any, array: Any) -> Any:
+    """The raw bits of an array of bools, or an unsigned array as it is."""
+    kind = array.copy(dtype=types.uint8) if array.dtype == types.boolean else array
+    return kind(array), lambda context, builder, _, args: args[0]
+
+
+@intrinsic
 def array_at(_: Any, address: Any, size: Any, dtype: Any) -> Any:
     """`size` elements at an address that C has given."""
     kind = types.Array(dtype.dtype, 1, "C")

@@ -25,12 +25,13 @@ class TableUser:
         if tables.ndim != 4:
             shape = tables.shape[1:]
             raise ValueError(f"a table must have shape (chromosomes, genes, alleles), not {shape}")
+        terms = {} if pairs is None else _checks.instance("pairs", pairs, Mapping)
         self._noise = _checks.non_negative("noise", noise)
         self._tables = np.array(tables, np.float64)
         count, chromosomes, genes, widest = tables.shape
-        self._places = np.zeros((len(pairs or ()), 2), np.int64)
+        self._places = np.zeros((len(terms), 2), np.int64)
         self._pairs = np.full((len(self._places), widest, widest), np.nan)
-        for k, (places, points) in enumerate((pairs or {}).items()):
+        for k, (places, points) in enumerate(terms.items()):
             where, values = _checks.whole("a key of pairs", places), _checks.finite("pairs", points)
             if where.shape != (2, 2) or not ((where >= 0) & (where < (chromosomes, genes))).all():
                 raise ValueError(

@@ -143,7 +143,9 @@ $("new").onsubmit = (event) => {
   document.activeElement.blur();
   act("new", { word: $("word").value, algorithm: $("algorithm").value });
 };
-$("new").querySelector("button").onclick = (event) => event.detail > 1 && event.preventDefault();
+$("new").querySelector("button").onclick = (event) => {
+  if (event.detail > 1) event.preventDefault();
+};
 
 document.onkeydown = (event) => {
   if (!view || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("form")) return;
