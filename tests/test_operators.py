@@ -42,6 +42,18 @@ def test_bits_are_independent_across_genes_words_rows_and_blocks(p):
             expect_law("pairs", 2 * pairs[:, 0] + pairs[:, 1], np.outer(*[[1 - p, p]] * 2))
 
 
+@pytest.mark.parametrize("p", [0.01, 0.3, 0.8])
+@pytest.mark.parametrize("length", [1, 3, 8, 17, 32, 33])
+def test_short_rows_that_share_random_words_are_independent(p, length):
+    for mask in flips_and_coins(p, 64 * 1001, length):
+        bits = mask.unpack()
+        expect_law("ones in a row", mask.count(), stats.binom.pmf(np.arange(length + 1), length, p))
+        for lag in (1, 2, 4, 8, 32):
+            pairs = bits.reshape(-1, 2, lag, length)
+            for later in (pairs[:, 1], pairs[:, 1, :, ::-1]):
+                expect_law("pairs", 2 * pairs[:, 0] + later, np.outer(*[[1 - p, p]] * 2))
+
+
 @pytest.mark.parametrize("p", [0.003, 0.3])
 def test_small_calls_have_the_right_rate(p):
     rng, zeros = fi.Rng(1), np.zeros((3, 50), bool)

@@ -12,7 +12,7 @@ from numba import int64, uint64
 
 from fastiea.kernels.jit import Array, Word, helper, inline
 from fastiea.kernels.random import ALL_BITS, STRIDE, counters_at, mix, to_unit
-from fastiea.kernels.simd import LANES, load, splat, store
+from fastiea.kernels.simd import LANES, load, look_up16, ramp, splat, store
 from fastiea.kernels.views import stack_array
 
 BLOCK = 2048
@@ -20,6 +20,7 @@ BLOCK = 2048
 
 _MAX_DIGITS = 10
 _POINT_COST = 5.0  # of one Poisson point, in random words
+_DEALING_COST = 2.0  # of giving one row its part of a word
 _NEGLIGIBLE = 2.0**-60
 
 
@@ -27,6 +28,7 @@ class MaskPlan(NamedTuple):
     """How to draw the blocks of one probability."""
 
     inverted: bool  # draw 1 - p and complement it
+    sharing: int  # 2**sharing short rows are dealt their bits from one drawn word
     digits: int
     head: int  # in units of 2**-digits
     span: int  # the bits that points land on: a power of two
@@ -82,8 +84,8 @@ def _poisson(plan: MaskPlan, key: Word) -> int:
 
 
 @helper
-def plan_mask(p: float, words: int) -> MaskPlan:
-    """The cheapest plan for `words` words in all."""
+def plan_mask(p: float, words: int, length: int) -> MaskPlan:
+    """The cheapest plan for `words` words in all, in rows of `length` bits."""
     inverted = p > 0.5
     rare = 1.0 - p if inverted else p
     digits, head, rest, least = 0, 0, 0.0, np.inf
@@ -93,13 +95,16 @@ def plan_mask(p: float, words: int) -> MaskPlan:
         cost = tried + _POINT_COST * 64 * tried_rest
         if cost < least:
             digits, head, rest, least = tried, tried_head, tried_rest, cost
+    sharing = 0
+    while least > _DEALING_COST and length << sharing <= 32:
+        sharing += 1
     span = 1
-    while span < min(words, BLOCK):
+    while span << sharing < min(words, BLOCK):
         span *= 2
     # Without digits, points toggle bits instead of setting them, which needs no mask at all.
     rate = _poisson_rate(rest) if digits else _poisson_rate(2 * rest) / 2
     mean = rate * span * 64
-    return MaskPlan(inverted, digits, head, span * 64, mean, _poisson_at_mode(mean))
+    return MaskPlan(inverted, sharing, digits, head, span * 64, mean, _poisson_at_mode(mean))
 
 
 @inline
@@ -127,9 +132,19 @@ def is_fair(plan: MaskPlan) -> bool:
     return plan.digits == 1 and plan.mean == 0.0 and not plan.inverted
 
 
+@inline
+def _deal(mask: Array, rows: int, sharing: int) -> None:
+    """Give each row its own stretch of the bits at the start of `mask`, from the last row back."""
+    for first in range((rows - 1) & -LANES, -1, -LANES):
+        starts = (ramp() + first) * (64 >> sharing)
+        drawn = first >> sharing  # eight rows span at most four words
+        store(mask, first, look_up16(mask, drawn, (starts >> 6) - drawn) >> (starts & 63))
+
+
 @helper
-def fill_mask(mask: Array, count: int, plan: MaskPlan, key: Word) -> None:
-    """Draw `count` words into the start of `mask`, which has room for whole vectors."""
+def fill_mask(mask: Array, words: int, plan: MaskPlan, key: Word) -> None:
+    """Draw `words` words into `mask`, which has room for whole vectors. Padding is arbitrary."""
+    count = ((words - 1) >> plan.sharing) + 1
     counters = counters_at(key, 0)
     # From the last digit up: OR takes a probability q to (1 + q) / 2, and AND to q / 2. The
     # cheapest plan has no trailing zero, so its first step is a plain copy.
@@ -150,12 +165,14 @@ def fill_mask(mask: Array, count: int, plan: MaskPlan, key: Word) -> None:
     if plan.inverted:
         for at in range(0, count, LANES):
             store(mask, at, load(mask, at) ^ ALL_BITS)
+    if plan.sharing:
+        _deal(mask, words, plan.sharing)
 
 
 @helper
 def flip_bits(words: Array, plan: MaskPlan, key: Word, scratch: Array) -> None:
     """XOR up to a block of `words` with the mask that `fill_mask` would draw."""
-    if plan.digits == 0 and not plan.inverted:
+    if plan.digits == plan.sharing == 0 and not plan.inverted:
         _scatter(words, plan, key, counters_at(key, 0))
         return
     fill_mask(scratch, words.size, plan, key)

@@ -87,6 +87,10 @@ def pack_rows(genes: Array, one: int, care: int, words: Array, start: int, stop:
             at += 64
         if at + 64 <= genes.size:  # reading on into the next row is cheaper than a loop
             word, stray = _pack_word(genes, at, one, care)
+        elif genes.size >= 64:  # and near the end, so is reading back
+            word, stray = _pack_word(genes, genes.size - 64, one, care)
+            before = uint64(at + 64 - genes.size)
+            word, stray = word >> before, stray >> before
         else:
             word, stray = _pack_few(flat_view(genes, at, left), one, care)
         packed[last] = word & first_bits(left)

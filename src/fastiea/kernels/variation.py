@@ -152,7 +152,7 @@ def vary_words(
     `out` is packed if `one` is None, and otherwise unpacked, with that pattern for a 1.
     """
     rows, width = len(out), first.shape[1]
-    crossing, flipping = plan_mask(chi, rows * width), plan_mask(mu, rows * width)
+    crossing, flipping = plan_mask(chi, rows * width, length), plan_mask(mu, rows * width, length)
     mask, parents = stack_array(_MASK_WORDS, np.uint64), stack_array(_PARENT_SLOTS, np.int64)
     parents_key = word_at(key, _PARENTS)
     ahead = 0 if width > BLOCK else min(_MOST_AHEAD, _WORDS_AHEAD // width + 1)
@@ -219,7 +219,7 @@ def vary_genes(
     """`vary_words` for one element per gene, where a mutation gives a different allele."""
     rows, length = out.shape
     width = (length + 63) // 64
-    crossing, flipping = plan_mask(chi, rows * width), plan_mask(mu, rows * width)
+    crossing, flipping = plan_mask(chi, rows * width, length), plan_mask(mu, rows * width, length)
     coins, flips = stack_array(BLOCK, np.uint64), stack_array(BLOCK, np.uint64)
     parents = stack_array(_PARENT_SLOTS, np.int64)
     for index in range(start, stop):
