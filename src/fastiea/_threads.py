@@ -39,6 +39,8 @@ def thread_count(threads: int | None) -> int:
     """`threads` checked; None means every core that Numba may use."""
     if threads is None:
         return numba.config.NUMBA_NUM_THREADS
+    if type(threads) is int and 1 <= threads <= MAX_THREADS:  # small calls feel every check
+        return threads
     return _checks.integer("threads", threads, 1, MAX_THREADS)
 
 

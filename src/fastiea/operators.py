@@ -119,11 +119,11 @@ def reproduce(
 
 
 def _population(name: str, value: PackedBits | ArrayLike) -> Population:
-    if type(value) is np.ndarray and value.dtype is _BOOL and value.ndim == 2 and value.size:
-        return value
     if isinstance(value, PackedBits):
         if not value._rows.size:
             raise ValueError(f"{name} is empty: it has no rows")
+        return value
+    if type(value) is np.ndarray and value.dtype is _BOOL and value.ndim == 2 and value.size:
         return value
     genes = _checks.numeric(name, value)
     if genes.ndim > 2:
@@ -169,7 +169,9 @@ def _vary(
         (size, length), a = shape, first.words
         b = a if second is first else second.words
         if out is None:
-            words = _memory.empty((size, a.shape[1]), _WORD, "the result")
+            sides = size, a.shape[1]
+            few = size * sides[1] <= BLOCK
+            words = np.empty(sides, _WORD) if few else _memory.empty(sides, _WORD, "the result")
             _vary_words(a, b, length, recipe, words, None, threads, rng)
             return PackedBits._wrap(words, length)
         _check_kind(out, PackedBits, shape)

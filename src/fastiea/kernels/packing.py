@@ -53,6 +53,12 @@ def _pack_word(genes: Array, at: int, one: int, care: int) -> tuple[Word, Word]:
 @inline
 def _pack_few(genes: Array, one: int, care: int) -> tuple[Word, Word]:
     """`_pack_word` for up to 64 genes, in any layout."""
+    if len(genes) < 16:  # too few to pay for gathering them into a vector
+        word = stray = uint64(0)
+        for k in range(len(genes)):
+            word |= uint64(uint64(genes[k]) & uint64(care) != 0) << uint64(k)
+            stray |= uint64(uint64(genes[k]) != uint64(one)) << uint64(k)
+        return word, word & stray
     gathered = stack_array(64, genes.dtype)
     for k in range(len(genes)):
         gathered[k] = genes[k]
@@ -64,7 +70,7 @@ def _pack_few(genes: Array, one: int, care: int) -> tuple[Word, Word]:
 def pack_scattered(genes: Array, one: int, care: int, words: Array, start: int, stop: int) -> bool:
     """`pack_rows` for any layout. Tiles keep what is read in the cache, whichever way it runs."""
     strays = uint64(0)
-    tile = 8 if abs(genes.strides[0]) > abs(genes.strides[1]) else 512
+    tile = 1 if abs(genes.strides[0]) > abs(genes.strides[1]) else 512
     for first in range(start, stop, tile):
         for column in range(words.shape[1]):
             for row in range(first, min(first + tile, stop)):
