@@ -117,7 +117,6 @@ def chain(length):
 
 
 LONG_CALLS = {  # each takes several seconds or more when `big` is 1, and no time when it is 0
-    "reproduce": lambda big: fi.reproduce(bits(2, 64), chi=0.3, mu=0.3, size=10 ** (4 + 4 * big)),
     "transition": lambda big: fi.transition_probability(
         bits(300 + 1700 * big, 99), bits(10 ** (5 * big), 99), mu=0, log=True
     ),
@@ -139,17 +138,30 @@ LONG_CALLS = {  # each takes several seconds or more when `big` is 1, and no tim
 }
 
 
+def seconds_to_interrupt(call):
+    main = threading.main_thread().ident
+    timer, start = (
+        threading.Timer(0.05, signal.pthread_kill, (main, signal.SIGINT)),
+        time.monotonic(),
+    )
+    with pytest.raises(KeyboardInterrupt):  # noqa: PT012 (the timer must start inside the block)
+        timer.start()
+        call()
+    return time.monotonic() - start
+
+
 @pytest.mark.parametrize("call", LONG_CALLS.values(), ids=LONG_CALLS)
 def test_ctrl_c_stops_a_long_call_within_a_second_or_two(call):
     call(0)  # compiles
-    timer = threading.Timer(
-        0.05, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)
-    )
-    start = time.monotonic()
-    with pytest.raises(KeyboardInterrupt):  # noqa: PT012 (the timer must start inside the block)
-        timer.start()
-        call(1)
-    assert time.monotonic() - start < 2
+    assert seconds_to_interrupt(lambda: call(1)) < 2
+
+
+def test_ctrl_c_stops_every_thread_of_an_operator():
+    ones, out = fi.pack(np.ones((2, 64))), fi.PackedBits(np.zeros((2 * 10**8, 1), np.uint64), 64)
+    fi.reproduce(ones, mu=0.3)  # compiles
+    seconds_to_interrupt(lambda: fi.reproduce(ones, mu=0.3, size=len(out), threads=2, out=out))
+    time.sleep(0.5)
+    assert (out[0].count() > 0, out[-1].count()) == (True, 0)
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ class Search:
     It is run 0 of `simulate` with the same seed. A call that raises leaves it as it was.
     """
 
+    _seeded = True  # False if the seed was left to chance
     _path: list[Showing]  # the answers that still stand
     _pending: Showing | None
     _designs: Array  # the current round
@@ -44,6 +45,7 @@ class Search:
     ) -> None:
         checked_state(algorithm, space, 1)
         designs = checked_designs("initial", space, initial, algorithm.size)
+        self._seeded = seed is not None
         self._resume(History(space, algorithm, next_key(state_of(seed)), designs))
 
     @classmethod

@@ -142,8 +142,10 @@ def test_a_user_study_from_python(page, launch, tmp_path):
     assert favourite["picked"]
 
 
-@pytest.mark.parametrize(("word", "order"), [("ab", "ab"), ("אב", "בא")])
+@pytest.mark.parametrize(
+    ("word", "order"), [("ab", "ab"), ("אב", "בא"), ("אב 12", "12 בא"), ("Go אב", "Go בא")]
+)
 def test_right_to_left_words_run_leftward(word, order):
     style = {"color": "red", "background": "white", "size": 72, "font": "sans"}
-    root = ElementTree.fromstring(lettering.svg(list(word), [style] * 2))
+    root = ElementTree.fromstring(lettering.svg(list(word), [style] * len(word)))
     assert "".join(text.text for text in root.findall("{*}text")) == order

@@ -103,6 +103,9 @@ def test_a_second_server_on_one_save_cannot_overwrite_the_first(client, tmp_path
 def test_another_command_starts_another_search(client, tmp_path):
     assert Finder(tmp_path, "Other", "SGA", Options(title="")).view()["word"] == "Other"
     assert sorted(os.listdir(tmp_path)) == ["search-1.json", "search-2.json"]
+    assert Finder(tmp_path, None, "SGA", Options(title="")).view() == {
+        name: value for name, value in client.get("/state").json.items() if name != "error"
+    }
 
 
 def test_the_command_names_a_corrupt_save_a_busy_port_and_a_missing_extra(
@@ -141,17 +144,50 @@ def test_serve_resumes_its_own_search_and_refuses_another(tmp_path, monkeypatch)
         return search
 
     monkeypatch.setattr(server, "run", lambda *args, **kwargs: None)
-    log = serve(answered(1)).log()
-    assert serve(fi.Search(fi.Space([50]), fi.SGA())).log() == log
-    for other in (answered(2), fi.Search(fi.Space([9]), fi.SGA())):
+    first, space = answered(1), fi.Space([50])
+    first.notes["who"] = "p1"
+    log = serve(first).log()
+    assert serve(fi.Search(space, fi.SGA())).log() == log
+    stranger, other_pick = fi.Search(space, fi.SGA()), fi.Search(space, fi.SGA(), seed=1)
+    stranger.notes["who"] = "p2"
+    other_pick.ask()
+    other_pick.tell([7])
+    other_seed, other_space = fi.Search(space, fi.SGA(), seed=2), fi.Search(fi.Space([9]), fi.SGA())
+    for other in (answered(2), stranger, other_pick, other_seed, other_space):
         with pytest.raises(FileExistsError, match="another search"):
             serve(other)
     assert fi.Search.load(tmp_path / "s.json").log() == log
+    first.tell([2])  # now it is ahead of its file
+    assert serve(first).round == fi.Search.load(tmp_path / "s.json").round == 3
+
+
+def test_finishing_keeps_the_selection_and_can_be_undone(client):
+    act(client, action="tell", picks=[1])
+    finished = act(client, action="finish", picks=[5]).json
+    assert (finished["phase"], finished["designs"][0]["place"]) == ("finished", 5)
+    assert act(client, action="undo").json["phase"] == "picking"
+
+
+def test_a_study_cannot_be_restarted_half_way(tmp_path):
+    finder = Finder(tmp_path, None, "SGA", Options(title="", rounds=1))
+    with pytest.raises(ValueError, match="not possible"):
+        finder.act({"action": "new", "word": "a", "algorithm": "SGA"})
+    assert "word" not in finder.view()
+    finder.act({"action": "tell", "picks": [0]})
+    assert finder.view()["word"] == "Brand"
+
+
+def test_a_failing_render_is_named(tmp_path):
+    with pytest.raises(RuntimeError, match=r"render failed.*well-formed SVG"):
+        fi.serve(
+            fi.Search(fi.Space([2]), fi.SGA()), lambda _: "logo.png", path=tmp_path / "s", port=0
+        )
+    assert os.listdir(tmp_path) == []
 
 
 def test_every_kind_of_picture():
     pixels = np.array([[0, 255], [255, 0]], np.uint8)
-    Image.fromarray(pixels).save(file := io.BytesIO(), "png")
+    Image.fromarray(pixels).save(file := io.BytesIO(), "tiff")
     for picture in (
         pixels,
         pixels / 255,
@@ -163,6 +199,8 @@ def test_every_kind_of_picture():
         kind, content = data_url(picture).split(";base64,")
         assert kind == "data:image/png"
         assert np.array_equal(Image.open(io.BytesIO(base64.b64decode(content))), pixels)
+    for svg in ("\n<svg/>", b"<svg/>"):
+        assert b"xmlns=" in base64.b64decode(data_url(svg).split(",")[1])
     assert data_url(Figure()).startswith("data:image/svg+xml")
     with pytest.raises(TypeError, match="render must return"):
         data_url(None)

@@ -8,20 +8,19 @@ from fastiea.algorithms import BUILT_IN, PreferenceLearner
 from fastiea.search import Search
 from fastiea.web import lettering
 from fastiea.web.server import listening, run
-from fastiea.web.session import FOLDER, Options, Session, next_save, numbered_saves
+from fastiea.web.session import FINISHED, FOLDER, Options, Session, next_save, numbered_saves
 
 _FIRST_WORD = "Brand"
 
 
 class Finder:
-    """Resumes the latest search in `folder` if the same `word` and `algorithm` were asked for."""
+    """Resumes the latest search in `folder` that began with this `word` and `algorithm`."""
 
     def __init__(
         self, folder: Path, word: str | None, algorithm: str | None, options: Options
     ) -> None:
         self._folder, self._options, self._command = folder, options, [word, algorithm]
-        if saves := numbered_saves(folder):
-            path = saves[max(saves)]
+        for _, path in sorted(numbered_saves(folder).items(), reverse=True):
             saved, search = path.read_bytes(), _load(path)
             if search.notes.get("command") == self._command:
                 self._open(search, path, saved)
@@ -29,6 +28,8 @@ class Finder:
         self._start(_FIRST_WORD if word is None else word, algorithm or PreferenceLearner.__name__)
 
     def view(self) -> dict[str, Any]:
+        if not self._may_start_another():
+            return self._session.view()
         choices = None if self._options.hide_algorithm else list(BUILT_IN)
         return self._session.view() | {
             "word": self._session.search.notes["word"],
@@ -36,12 +37,16 @@ class Finder:
         }
 
     def act(self, request: dict[str, Any]) -> None:
-        if request.get("action") != "new":
+        if request.get("action") != "new" or not self._may_start_another():
             self._session.act(request)
         elif self._options.hide_algorithm:
             self._start(request.get("word"), type(self._session.search.algorithm).__name__)
         else:
             self._start(request.get("word"), request.get("algorithm"))
+
+    def _may_start_another(self) -> bool:
+        """Not in the middle of a study, which a participant could abandon by accident."""
+        return self._options.rounds is None or self._session.phase == FINISHED
 
     def _start(self, word: Any, algorithm: Any) -> None:
         letters = lettering.letters_of(word)
@@ -60,7 +65,6 @@ class Finder:
             return lettering.svg(letters, search.space.decode(design))
 
         self._session = Session(search, render, path, saved, self._options)
-        print(f"{'Saving to' if saved is None else 'Resuming'} {path}", flush=True)
 
 
 def _load(path: Path) -> Search:

@@ -10,6 +10,7 @@ with needs_extra("web"):
     import regex
 
 MAX_LETTERS = 24
+_DIRECTIONS = {"L": "L", "R": "R", "AL": "R", "EN": "0", "AN": "0"}
 _WIDTH, _HEIGHT, _BASELINE = 104, 132, 96
 
 # Generic families in different styles look different on any machine, with no font to download.
@@ -48,9 +49,7 @@ def svg(letters: list[str], styles: list[dict[str, Any]]) -> str:
     )
     root.attrib |= {"width": str(width), "height": str(_HEIGHT), "text-anchor": "middle"}
     ElementTree.SubElement(root, "title").text = "".join(letters)
-    tiles = list(zip(letters, styles, strict=True))
-    if _reads_leftward(letters):
-        tiles.reverse()
+    tiles = [(letters[k], styles[k]) for k in _left_to_right(letters)]
     for k, (_, style) in enumerate(tiles):
         box = {"x": k * _WIDTH, "width": _WIDTH, "height": _HEIGHT, "fill": style["background"]}
         _add(root, "rect", box | {"shape-rendering": "crispEdges"})
@@ -69,6 +68,13 @@ def _add(parent: ElementTree.Element, tag: str, attributes: dict[str, Any]) -> E
     )
 
 
-def _reads_leftward(letters: list[str]) -> bool:
-    directions = (unicodedata.bidirectional(letter[0]) for letter in letters)
-    return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"
+def _left_to_right(letters: list[str]) -> list[int]:
+    """The letters' places in the order they are seen; each run keeps its script's direction."""
+    classes = (unicodedata.bidirectional(letter[0]) for letter in letters)
+    ways = "".join(_DIRECTIONS.get(each, " ") for each in classes)
+    leftward = ways.strip(" 0").startswith("R")
+    runs = r"[L0](?:[L0 ]*[L0])?|." if leftward else r"R(?:[R ]*R)?|."
+    spans = [range(*run.span()) for run in regex.finditer(runs, ways)]
+    if leftward:
+        return [place for span in reversed(spans) for place in span]
+    return [place for span in spans for place in reversed(span)]

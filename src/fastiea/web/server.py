@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import flask
+import numpy as np
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from fastiea import _checks
+from fastiea.history import PENDING
 from fastiea.kernels.jit import Array
 from fastiea.search import Search
 from fastiea.web.session import FINISHED, FOLDER, Options, Session, next_save
@@ -48,7 +50,7 @@ def serve(
 
     `render` draws one design, (chromosomes, genes), as SVG text or an image. Every answer is saved
     to `path`: by default, a new file in "fastiea-searches". If `path` already holds a search of
-    the same space and algorithm, and `search` has no answers yet, that one is resumed in it.
+    the same space and algorithm, and nothing shows it to be another one, it is resumed.
     """
     options = Options(
         title=title,
@@ -60,23 +62,36 @@ def serve(
     _checks.instance("search", search, Search)
     if not callable(render):
         raise TypeError(f"render must be a function of a design, not {render!r}")
-    save = next_save(FOLDER) if path is None else Path(path)
+    save = next_save(FOLDER) if path is None else Path(path).expanduser()
     with listening(port) as listener:
         saved = save.read_bytes() if save.exists() else None
         if saved is not None:
             _take_over(search, save)
         session = Session(search, render, save, saved, options)
-        print(f"The search is saved in {save}")
         run(session, listener, open_browser, until=lambda: session.phase == FINISHED)
     return search
 
 
 def _take_over(search: Search, path: Path) -> None:
-    earlier = Search.load(path, algorithm=search.algorithm)
-    own = [row["design"] for row in search.log() if row["status"] != "pending"]
-    if earlier.space != search.space or own != [row["design"] for row in earlier.log()][: len(own)]:
+    """Carry on with whichever of `search` and the saved one has got further, if they are one."""
+    own, saved = search._history, Search.load(path, algorithm=search.algorithm)._history
+    mine, theirs = (
+        [(each.designs.tolist(), each.picks) for each in history.showings if each.status != PENDING]
+        for history in (own, saved)
+    )
+    same = (
+        own.space == saved.space
+        and np.array_equal(own.initial, saved.initial)
+        and (own.key == saved.key or not (search._seeded or mine))
+        and all(saved.notes.get(name, value) == value for name, value in own.notes.items())
+        and all(a == b for a, b in zip(mine, theirs, strict=False))
+    )
+    if not same:
         raise FileExistsError(f"{path} holds another search, and is left as it is")
-    search._resume(earlier._history)
+    notes = saved.notes | own.notes
+    if len(theirs) >= len(mine):
+        search._resume(saved)
+    search.notes.update(notes)
 
 
 def listening(port: int) -> socket.socket:

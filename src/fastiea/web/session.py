@@ -69,15 +69,18 @@ class Session:
 
         @functools.lru_cache(maxsize=1024)
         def picture(design: bytes) -> str:
-            return data_url(
-                render(np.frombuffer(design, np.int64).reshape(search.space.shape).copy())
-            )
+            genes = np.frombuffer(design, np.int64).reshape(search.space.shape).copy()
+            try:
+                return data_url(render(genes))
+            except Exception as error:  # so that it cannot pass for a bad request or a full disk
+                raise RuntimeError(f"render failed on {genes.tolist()}: {error!r}") from error
 
         self._picture = picture
         self._change(lambda: None)
         rehearsal = Search(search.space, search.algorithm)  # so that no pick waits for a compile
         rehearsal.ask()
         rehearsal.tell([0])
+        print(f"{'Saving to' if saved is None else 'Resuming'} {path}", flush=True)
 
     @property
     def phase(self) -> str:
@@ -119,7 +122,7 @@ class Session:
             "round": search.round,
             "rounds": options.rounds,
             "most": search.algorithm.picks if self.phase == PICKING else 1,
-            "canUndo": bool(search._path),
+            "canUndo": bool(search._path) if self.phase == PICKING else "ended" in search.notes,
             "canFinish": bool(told) and options.rounds is None,
             "designs": designs,
             "history": history,
@@ -137,10 +140,17 @@ class Session:
             ),
         }
         if self.view()["canFinish"]:
-            actions[PICKING, "finish"] = lambda: search.notes.update(ended=True)
+            actions[PICKING, "finish"] = lambda: self._finish(request.get("picks"))
+        if "ended" in search.notes:
+            actions[self.phase, "undo"] = lambda: search.notes.pop("ended")
         if (self.phase, action) not in actions:
             raise ValueError(f"{action!r} is not possible now")
         self._change(actions[self.phase, action])
+
+    def _finish(self, picks: Any) -> None:
+        if picks:
+            self.search.tell(picks)
+        self.search.notes["ended"] = True
 
     def _card(self, showing: int, place: int) -> dict[str, Any]:
         design = self.search._history.showings[showing - 1].designs[place]
@@ -151,6 +161,7 @@ class Session:
         try:
             action()
             if self.phase == PICKING:
+                self.search._history.favourite = None  # any earlier one is out of date
                 self.search.ask()
                 if self._options.shuffle:
                     self.search.shuffle()

@@ -94,8 +94,10 @@ function show(next) {
   $("prompt").textContent = prompt;
   $("method").textContent = view.algorithm ?? "";
   $("go-text").textContent = picking ? "Go on" : "Choose";
-  $("actions").hidden = view.phase === "finished";
-  $("undo").hidden = $("skip").hidden = !picking;
+  $("actions").hidden = false;
+  $("go").hidden = view.phase === "finished";
+  $("skip").hidden = !picking;
+  $("undo").hidden = !picking && !view.canUndo;
   $("undo").disabled = !view.canUndo;
   $("finish").hidden = !picking || !view.canFinish;
   showForm();
@@ -106,6 +108,7 @@ function show(next) {
 }
 
 const gridButtons = () => [...$("grid").querySelectorAll("button")];
+const pickedPlaces = () => picked.map((position) => view.designs[position].place);
 
 function setPicked(positions) {
   picked = positions;
@@ -127,14 +130,14 @@ function moveFocus(key) {
 }
 
 $("go").onclick = () => {
-  const designs = picked.map((position) => view.designs[position]);
-  if (view.phase === "picking") act("tell", { picks: designs.map(({ place }) => place) });
-  else act("favourite", { showing: designs[0].showing, place: designs[0].place });
+  const { showing, place } = view.designs[picked[0]];
+  if (view.phase === "picking") act("tell", { picks: pickedPlaces() });
+  else act("favourite", { showing, place });
 };
 for (const action of ["undo", "skip", "finish"]) {
   $(action).onclick = (event) => {
     if (event.detail > 1) return; // the second half of a double click
-    act(action);
+    act(action, { picks: pickedPlaces() });
     $(action).blur(); // so that Enter goes on, and does not press it again
   };
 }
