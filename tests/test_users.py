@@ -56,7 +56,7 @@ def test_picks_follow_the_noise_and_results_record_the_utility():
     errors = user(np.tile(SHOWN, (500, 1, 1)), Context(0, 1, fi.Rng(1))) - np.tile(
         summed(FIRST), 500
     )
-    assert stats.kstest(errors, "norm", (0, 2)).pvalue > 1e-4
+    assert stats.kstest(errors / 2, "norm").pvalue > 1e-4
     result = simulate(user, runs=300, keep_populations=True)
     assert np.array_equal(result.best, user.utility(result.populations).max(2))
     assert (result.best < result.best_so_far).any()
