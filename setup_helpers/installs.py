@@ -77,7 +77,8 @@ def check_installs(builder: Path, kinds: list[str]) -> None:
         sources = {
             "wheel": (wheel.as_uri(), []),
             "sdist": (sdist.as_uri(), []),
-            "git": (f"git+{ROOT.as_uri()}", []),
+            # Older pips refuse a URL that has no host.
+            "git": (ROOT.as_uri().replace("file://", "git+file://localhost"), []),
             "oldest": (wheel.as_uri(), _oldest()),
         }
         for kind in kinds or sources:
