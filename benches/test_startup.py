@@ -31,10 +31,10 @@ def cases():
     yield Case(
         "The README's example, with an empty cache", partial(process, example, cold=True), limit=30
     )
-    warmup = "from fastiea.cli import main; main(['warmup'])"
+    warmup = "from fastiea.commands.cli import main; main(['warmup'])"
     yield Case("`fastiea warmup`, with an empty cache", partial(process, warmup, cold=True))
     for command in ("check", "study"):
-        code = f"from fastiea.cli import main; main(['{command}'])"
+        code = f"from fastiea.commands.cli import main; main(['{command}'])"
         yield Case(f"`fastiea {command}`, cache warm", partial(process, code, rounds=2))
     for name, call in FIRST_CALLS.items():
         code = f"import fastiea as fi; {call}"

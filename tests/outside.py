@@ -11,6 +11,8 @@ from numba import njit
 import fastiea as fi
 from fastiea.kernels import cross_picks, mutate_designs
 
+RELEASED = Path(__file__).with_name("released")
+
 
 def sga_step(state, alleles, shown, picks, scores, rng):
     cross_picks(shown, picks, shown, rng)

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from hypothesis.extra import numpy as arrays
 
 import fastiea as fi
 from fastiea import exact
+from tests.outside import RELEASED
 
 pytestmark = pytest.mark.bounds
 
@@ -203,7 +203,7 @@ def test_any_arguments(call, valid, data):
         call(**valid | changes)
 
 
-SAVE = Path(__file__).with_name("search-v1.json").read_bytes()
+SAVE = (RELEASED / "undone-and-skipped.json").read_bytes()
 
 
 def plays_on_or_is_refused(path):

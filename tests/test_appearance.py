@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastiea as fi
-from fastiea.check import expect_close, expect_law, numbered
+from fastiea.commands.self_test import expect_close, expect_law, numbered
 
 pytestmark = pytest.mark.bounds
 

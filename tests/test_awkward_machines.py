@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import fastiea as fi
-from fastiea import _memory
+from fastiea._support import memory
 
 ROUND_TRIPS = """
 import sys, numpy as np, fastiea as fi
@@ -172,8 +172,8 @@ def test_a_containers_memory_cap_is_respected(own, file, tmp_path, monkeypatch):
     (tmp_path / file).parent.mkdir(parents=True)
     (tmp_path / file).write_text(f"{2**28}\n")
     (tmp_path / "own").write_text(f"{own}\n")
-    monkeypatch.setattr(_memory, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(_memory, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
     with pytest.raises(MemoryError, match=r"0\.5 GiB"):
         fi.transition_matrix(length=13, size=1, mu=0.1)
 
@@ -194,7 +194,7 @@ except MemoryError:
 
 NOTHING_LEFT = """
 import re, sys, pathlib, numba, fastiea as fi
-from fastiea import cli
+from fastiea.commands import cli
 
 def compiled():
     modules = [each for name, each in sys.modules.items() if name.startswith("fastiea.kernels")]

@@ -7,11 +7,14 @@ import fastiea
 
 PACKAGE = Path(fastiea.__file__).parent
 LAYERS = [  # a module imports from its own layer and those after it
-    {"__init__", "__main__", "cli", "check", "study", "plots", "adapters", "capi", "web", "warmup"},
-    {"experiment", "simulation", "search", "history", "results", "trademark", "exact"},
+    {"__init__", "__main__", "commands", "web", "adapters", "capi", "plots"},
+    {"trademark"},
+    {"exact"},
+    {"searching"},
     {"algorithms", "users"},
-    {"operators", "transition", "appearance", "packed", "rng", "space", "table"},
-    {"_checks", "_memory", "_threads", "_files", "_progress", "_extras"},
+    {"spaces", "bits"},
+    {"rng", "appearance", "table"},
+    {"_support"},
     {"kernels"},
 ]
 

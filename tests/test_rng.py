@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import fastiea as fi
-from fastiea.check import expect_law
-from fastiea.kernels.random import next_key
+from fastiea.commands.self_test import expect_law
+from fastiea.kernels.random.splitmix import next_key
 
 PUBLISHED = [  # SplitMix64 from the state 1234567
     6457827717110365317,

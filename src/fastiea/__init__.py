@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any
 from fastiea import kernels, plots, reference, trademark, users
 from fastiea.algorithms import CAPM, FPGA, PBIL, SGA, Algorithm, PreferenceLearner
 from fastiea.appearance import AppearanceArray
-from fastiea.experiment import Comparison, compare, grid
-from fastiea.operators import crossover, mutate, reproduce
-from fastiea.packed import PackedBits, pack
-from fastiea.results import Result
-from fastiea.rng import Rng
-from fastiea.search import Search
-from fastiea.simulation import simulate
-from fastiea.space import Space
-from fastiea.table import Table
-from fastiea.transition import (
+from fastiea.bits.operators import crossover, mutate, reproduce
+from fastiea.bits.packed import PackedBits, pack
+from fastiea.bits.transition import (
     offspring_distribution,
     offspring_probability,
     transition_matrix,
     transition_probability,
 )
+from fastiea.rng import Rng
+from fastiea.searching.experiment import Comparison, compare, grid
+from fastiea.searching.results import Result
+from fastiea.searching.search import Search
+from fastiea.searching.simulation import simulate
+from fastiea.spaces.space import Space
+from fastiea.table import Table
 
 if TYPE_CHECKING:
     from fastiea import exact

@@ -2,7 +2,7 @@
 
 import sys
 
-from fastiea.cli import main
+from fastiea.commands.cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

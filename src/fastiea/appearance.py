@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastiea import _checks, _memory
-from fastiea._threads import run_chunks
-from fastiea.kernels import appearance
-from fastiea.kernels.alias import build_alias
-from fastiea.kernels.jit import Array
-from fastiea.kernels.random import next_key
+from fastiea._support import checks, memory
+from fastiea._support.threads import run_chunks
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.designs import appearance
+from fastiea.kernels.random.alias import build_alias
+from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Seed, state_of
 
 _FIRST_CAPACITY = 64
@@ -28,8 +28,8 @@ class AppearanceArray:
     """
 
     def __init__(self, alleles: ArrayLike, *, alpha: float) -> None:
-        self._alleles = _checks.allele_counts("alleles", alleles)
-        self._alpha = _checks.non_negative("alpha", alpha)
+        self._alleles = checks.allele_counts("alleles", alleles)
+        self._alpha = checks.non_negative("alpha", alpha)
         self._lock = threading.Lock()
         self._state = self._new_state(_FIRST_CAPACITY)
 
@@ -50,7 +50,7 @@ class AppearanceArray:
 
     def update(self, cells: ArrayLike) -> None:
         """Reward each chromosome along the last axis of `cells`; a repeat counts each time."""
-        rows = self._rows("cells", _checks.whole("cells", cells))
+        rows = self._rows("cells", checks.whole("cells", cells))
         with self._lock:
             while (done := appearance.appearance_update(self._state, rows[:_CHUNK])) < len(rows):
                 if done < _CHUNK:
@@ -60,16 +60,16 @@ class AppearanceArray:
 
     def probability(self, cells: ArrayLike, *, log: bool = False) -> Any:
         """The probability of each chromosome along the last axis of `cells`."""
-        genes = _checks.whole("cells", cells)
+        genes = checks.whole("cells", cells)
         rows = self._rows("cells", genes)
         logs = np.empty(len(rows))
         appearance.appearance_log_probability(self._state, rows, logs)
-        return _checks.probabilities_from(logs.reshape(genes.shape[:-1]), log)
+        return checks.probabilities_from(logs.reshape(genes.shape[:-1]), log)
 
     def sample(self, count: int, *, rng: Seed = None) -> Array:
         """`count` independent chromosomes, as int64 (count, genes)."""
-        count = _checks.integer("count", count, 0)
-        drawn = _memory.empty((count, len(self._alleles)), np.int64, "the sample")
+        count = checks.integer("count", count, 0)
+        drawn = memory.empty((count, len(self._alleles)), np.int64, "the sample")
         if count <= _FEW_DRAWS:
             appearance.appearance_sample(self._state, state_of(rng), drawn)
             return drawn
@@ -89,25 +89,25 @@ class AppearanceArray:
         so may keep its allele. Every reference is a fresh draw: from this array or, with
         probability `uniform`, from all cells alike. The result has the dtype of `x`.
         """
-        mu, uniform = _checks.probability("mu", mu), _checks.probability("uniform", uniform)
-        given = _checks.numeric("x", x)
-        _checks.holds_alleles(given.dtype, self._alleles)
-        genes = self._rows("x", _checks.whole("x", given)).flatten()
+        mu, uniform = checks.probability("mu", mu), checks.probability("uniform", uniform)
+        given = checks.numeric("x", x)
+        checks.holds_alleles(given.dtype, self._alleles)
+        genes = self._rows("x", checks.whole("x", given)).flatten()
         appearance.appearance_mutate(self._state, genes, mu, uniform, state_of(rng))
         return genes.reshape(given.shape).astype(given.dtype, copy=False)
 
     def marginal(self, gene: int) -> Array:
         """The probability of each allele of one gene."""
-        gene = _checks.integer("gene", gene, -len(self._alleles), len(self._alleles) - 1)
+        gene = checks.integer("gene", gene, -len(self._alleles), len(self._alleles) - 1)
         count = int(self._alleles[gene])
-        _memory.require(16 * count, f"the marginal over {count:,} alleles")
+        memory.require(16 * count, f"the marginal over {count:,} alleles")
         with self._lock:
             cells, shares, floor_share = self._shares()
         return np.bincount(cells[:, gene], shares, count) + floor_share / count
 
     def to_dense(self) -> Array:
         """All T probabilities, with one axis per gene."""
-        _memory.require(8 * self.size, f"a dense view of {_memory.describe(self.size)} cells")
+        memory.require(8 * self.size, f"a dense view of {memory.describe(self.size)} cells")
         with self._lock:
             cells, shares, floor_share = self._shares()
         dense = np.full(self.shape, floor_share / self.size)
@@ -118,7 +118,7 @@ class AppearanceArray:
         """A copy for `fastiea.kernels` to work on, with space for `room` more picked cells."""
         with self._lock:
             cells, picks, _ = appearance.picked(self._state)
-            return self._state_with(cells, picks, _checks.integer("room", room, 0, 2**40))
+            return self._state_with(cells, picks, checks.integer("room", room, 0, 2**40))
 
     def copy(self) -> "AppearanceArray":
         """An independent array with the same probabilities."""
@@ -146,11 +146,11 @@ class AppearanceArray:
         return f"<fastiea.AppearanceArray {self.shape}, alpha={self._alpha}, {cells} cells picked>"
 
     def _rows(self, name: str, genes: Array) -> Array:
-        return _checks.within_alleles(name, genes, self._alleles)
+        return checks.within_alleles(name, genes, self._alleles)
 
     def _new_state(self, capacity: int) -> Array:
         size = appearance.appearance_size(len(self._alleles), capacity)
-        state = _memory.empty((size,), np.int64, "the picked cells")
+        state = memory.empty((size,), np.int64, "the picked cells")
         appearance.appearance_reset(state, self._alleles, self._alpha)
         return state
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastiea.experiment import Comparison
+from fastiea.searching.experiment import Comparison
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastiea import _checks, _memory
-from fastiea.kernels.jit import Array
-from fastiea.kernels.random import MAX_CHOICES, next_key
-from fastiea.kernels.stream import RNG, draw_below, draw_normal, draw_unit
+from fastiea._support import checks, memory
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.random.draws import RNG, draw_below, draw_normal, draw_unit
+from fastiea.kernels.random.splitmix import MAX_CHOICES, next_key
 
 Seed: TypeAlias = (
     "Rng | int | np.integer[Any] | np.random.SeedSequence | np.random.Generator | None"
@@ -42,21 +42,19 @@ class Rng:
 
     def integers(self, low: int, high: int | None = None, size: Size = None) -> Any:
         """Uniform on range(low, high), or on range(low) without `high`."""
-        start = 0 if high is None else _checks.integer("low", low, -(2**62), 2**62)
-        stop = _checks.integer(
-            "high", low if high is None else high, start + 1, start + MAX_CHOICES
-        )
+        start = 0 if high is None else checks.integer("low", low, -(2**62), 2**62)
+        stop = checks.integer("high", low if high is None else high, start + 1, start + MAX_CHOICES)
         return _draws(lambda: start + draw_below(self._state, stop - start), size, np.int64)
 
     def normal(self, loc: float = 0.0, scale: float = 1.0, size: Size = None) -> Any:
         """Normal, with mean `loc` and standard deviation `scale`."""
-        loc, scale = _checks.real("loc", loc), _checks.non_negative("scale", scale)
+        loc, scale = checks.real("loc", loc), checks.non_negative("scale", scale)
         return _draws(lambda: loc + scale * draw_normal(self._state), size, float)
 
     def spawn(self, count: int) -> list["Rng"]:
         """`count` independent generators. Each call gives new ones."""
-        count = _checks.integer("count", count, 0)
-        _memory.require(200 * count, f"spawning {count:,} generators")
+        count = checks.integer("count", count, 0)
+        memory.require(200 * count, f"spawning {count:,} generators")
         return [Rng(self) for _ in range(count)]
 
     def __getstate__(self) -> dict[str, int]:
@@ -72,8 +70,8 @@ class Rng:
 def _draws(draw: Callable[[], Any], size: Size, dtype: type) -> Any:
     if size is None:
         return draw()
-    shape = tuple(_checks.integer("size", side, 0) for side in np.atleast_1d(size))
-    values = _memory.empty(shape, dtype, "the sample")
+    shape = tuple(checks.integer("size", side, 0) for side in np.atleast_1d(size))
+    values = memory.empty(shape, dtype, "the sample")
     for k in range(values.size):
         values.flat[k] = draw()
     return values
@@ -87,7 +85,7 @@ def _position(seed: Seed) -> int:
     if isinstance(seed, np.random.Generator):
         return int(seed.integers(2**64, dtype=np.uint64))
     if isinstance(seed, int | np.integer):
-        seed = np.random.SeedSequence(_checks.integer("an rng seed", seed, 0))
+        seed = np.random.SeedSequence(checks.integer("an rng seed", seed, 0))
     if isinstance(seed, np.random.SeedSequence):
         return int(seed.generate_state(1, np.uint64)[0])
     raise TypeError(

@@ -6,7 +6,7 @@ import json
 import os
 from typing import Any
 
-from fastiea._files import write_atomically
+from fastiea._support.files import write_atomically
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 

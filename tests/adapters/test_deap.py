@@ -10,7 +10,7 @@ from deap import algorithms, base, creator, tools
 from scipy import stats
 
 from fastiea.adapters import deap as fast
-from fastiea.check import expect_law
+from fastiea.commands.self_test import expect_law
 
 pytestmark = pytest.mark.bounds
 

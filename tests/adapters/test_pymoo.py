@@ -13,7 +13,7 @@ from pymoo.optimize import minimize
 from scipy import stats
 
 from fastiea.adapters import pymoo as fast
-from fastiea.check import expect_law
+from fastiea.commands.self_test import expect_law
 
 pytestmark = pytest.mark.bounds
 

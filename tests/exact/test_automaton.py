@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastiea as fi
-from fastiea.check import expect_law, numbered
+from fastiea.commands.self_test import expect_law, numbered
 from fastiea.exact import Automaton
 from fastiea.reference import exact as slow
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastiea as fi
-from fastiea.check import expect_law
+from fastiea.commands.self_test import expect_law
 from fastiea.exact import Automaton, StochasticAutomaton
 
 PAPER = Automaton(length=1, size=2, mu=1 / 8)

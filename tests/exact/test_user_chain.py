@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import fastiea as fi
 from fastiea import exact
-from fastiea.check import expect_law
+from fastiea.commands.self_test import expect_law
 from fastiea.exact import Automaton, Best, Policy, Proportional
 from fastiea.reference import exact as slow
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import fastiea as fi
-from fastiea import cli
+from fastiea.commands import cli
 from fastiea.web import server
 from fastiea.web.finder import Finder
 from fastiea.web.pictures import data_url

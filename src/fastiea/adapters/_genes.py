@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastiea import _checks
-from fastiea.kernels.jit import Array
-from fastiea.kernels.sites import choose_sites, swap_elements
+from fastiea._support import checks
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.foreign.containers import choose_sites, swap_elements
 
 
 def sites(rates: Array, length: int, key: int) -> Array:
@@ -22,7 +22,7 @@ def swap_half(a: Array, b: Array, key: int) -> None:
     """Swap each gene between two C-contiguous arrays of one shape and dtype, with chance 1/2."""
     first, second = a.reshape(-1), b.reshape(-1)
     if is_plain(a):
-        swap_elements(_checks.unsigned(first), _checks.unsigned(second), 0.5, key)
+        swap_elements(checks.unsigned(first), checks.unsigned(second), 0.5, key)
     else:
         at = sites(np.array([0.5]), len(first), key)
         first[at], second[at] = second[at], first[at]

@@ -13,10 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from fastiea._extras import needs_extra
+from fastiea._support.extras import needs_extra
 from fastiea.adapters._genes import sites
-from fastiea.kernels.sites import holds_only, negate_elements, swap_elements, swap_items
-from fastiea.packed import bit_patterns
+from fastiea.bits.packed import bit_patterns
+from fastiea.kernels.foreign.containers import (
+    holds_only,
+    negate_elements,
+    swap_elements,
+    swap_items,
+)
 
 with needs_extra("deap"):
     from deap import algorithms, base, creator, tools

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastiea._extras import needs_extra
+from fastiea._support.extras import needs_extra
 from fastiea.adapters._genes import sites, swap_half
-from fastiea.kernels.jit import Array
+from fastiea.kernels.compiler.jit import Array
 
 with needs_extra("pygad"):
     from pygad import GA

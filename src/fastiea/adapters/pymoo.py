@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fastiea._extras import needs_extra
+from fastiea._support.extras import needs_extra
 from fastiea.adapters._genes import is_plain, sites, swap_half
-from fastiea.kernels.jit import Array
+from fastiea.kernels.compiler.jit import Array
 
 with needs_extra("pymoo"):
     from pymoo.core.duplicate import DefaultDuplicateElimination

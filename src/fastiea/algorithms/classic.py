@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastiea import _checks, _memory
+from fastiea._support import checks, memory
 from fastiea.algorithms.protocol import MAX_SIZE, Algorithm
-from fastiea.kernels import capm, pbil, sga
-from fastiea.kernels.jit import Array
-from fastiea.space import Space
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.steps import capm, pbil, sga
+from fastiea.spaces.space import Space
 
 HIGHEST_DEFAULT_MU = 0.7
 
@@ -25,9 +25,9 @@ class _Classic(Algorithm):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _checks.integer("picks", self.picks, 1, 2)
+        checks.integer("picks", self.picks, 1, 2)
         if self.mu is not None:
-            self._coerce(_checks.probability, "mu")
+            self._coerce(checks.probability, "mu")
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -67,13 +67,11 @@ class FPGA(_Classic):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.population is not None:
-            self._coerce(
-                partial(_checks.integer, least=self.size, most=10 * MAX_SIZE), "population"
-            )
+            self._coerce(partial(checks.integer, least=self.size, most=10 * MAX_SIZE), "population")
 
     def new_state(self, space: Space, rounds: int) -> Array:
         population, length = self.population or 10 * self.size, math.prod(space.shape)
-        _memory.require(24 * population * length, "the FPGA's population")
+        memory.require(24 * population * length, "the FPGA's population")
         return sga.fpga_state(self.rate(space), population, length)
 
     step = staticmethod(sga.fpga_step)
@@ -96,12 +94,12 @@ class PBIL(_Classic):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._coerce(_checks.probability, "alpha", "shift")
-        self._coerce(_checks.flag, "shared")
+        self._coerce(checks.probability, "alpha", "shift")
+        self._coerce(checks.flag, "shared")
 
     def new_state(self, space: Space, rounds: int) -> Array:
         alleles = space.alleles
-        _memory.require(24 * space.chromosomes * int((alleles + 7).sum()), "PBIL's matrix")
+        memory.require(24 * space.chromosomes * int((alleles + 7).sum()), "PBIL's matrix")
         rates = self.rate(space), self.alpha, self.shift
         return pbil.pbil_state(*rates, self.shared, alleles, space.chromosomes)
 
@@ -127,13 +125,13 @@ class CAPM(_Classic):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._coerce(_checks.non_negative, "alpha")
-        self._coerce(_checks.probability, "uniform")
-        self._coerce(_checks.flag, "oriented", "remove_clones", "mutate_elites")
+        self._coerce(checks.non_negative, "alpha")
+        self._coerce(checks.probability, "uniform")
+        self._coerce(checks.flag, "oriented", "remove_clones", "mutate_elites")
 
     def new_state(self, space: Space, rounds: int) -> Array:
         cells = _at_most(rounds * self.picks * space.chromosomes, space.alleles)
-        _memory.require(48 * cells * (6 + space.shape[1]), "CAPM's array")
+        memory.require(48 * cells * (6 + space.shape[1]), "CAPM's array")
         designs = _at_most(self.size, np.tile(space.alleles, space.chromosomes))
         return capm.capm_state(
             mu=self.rate(space),

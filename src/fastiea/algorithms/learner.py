@@ -3,12 +3,12 @@
 import dataclasses
 import math
 
-from fastiea import _checks, _memory
+from fastiea._support import checks, memory
 from fastiea.algorithms.classic import CAPM
 from fastiea.algorithms.protocol import Algorithm
-from fastiea.kernels import learner
-from fastiea.kernels.jit import Array
-from fastiea.space import Space
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.steps import learner
+from fastiea.spaces.space import Space
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -21,14 +21,14 @@ class PreferenceLearner(Algorithm):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _checks.integer("picks", self.picks, 1, 2)
+        checks.integer("picks", self.picks, 1, 2)
 
     def new_state(self, space: Space, rounds: int) -> Array:
         alleles, kept = int(space.alleles.sum()), min(rounds, learner.MEMORY)
         floats = learner.learner_size(
             alleles, space.chromosomes, math.prod(space.shape), self.size, kept
         )
-        _memory.require(32 * floats, "the learner's model")
+        memory.require(32 * floats, "the learner's model")
         clone_remover = CAPM(size=self.size, picks=self.picks, oriented=False).new_state(space, 0)
         return learner.learner_state(alleles, floats, kept, clone_remover)
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fastiea import _checks, _memory
-from fastiea.kernels.jit import Array
-from fastiea.kernels.simulation import keep_first_round
+from fastiea._support import checks, memory
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.steps.loop import keep_first_round
 from fastiea.rng import Rng
-from fastiea.space import Space
+from fastiea.spaces.space import Space
 
 MAX_SIZE = 2**20
 
@@ -31,8 +31,8 @@ class Algorithm(abc.ABC):
     picks: int = 2
 
     def __post_init__(self) -> None:
-        self._coerce(partial(_checks.integer, most=MAX_SIZE), "size")
-        self._coerce(partial(_checks.integer, most=self.size), "picks")
+        self._coerce(partial(checks.integer, most=MAX_SIZE), "size")
+        self._coerce(partial(checks.integer, most=self.size), "picks")
 
     def new_state(self, space: Space, rounds: int) -> Array:
         """A 1-D array of floats: the parameters, and room for all that `rounds` rounds learn.
@@ -71,10 +71,10 @@ class Algorithm(abc.ABC):
 
 def checked_state(algorithm: Algorithm, space: Space, rounds: int) -> Array:
     """A private state for a search of up to `rounds` rounds, once it is known that one fits."""
-    _checks.instance("space", space, Space)
-    _checks.instance("algorithm", algorithm, Algorithm)
+    checks.instance("space", space, Space)
+    checks.instance("algorithm", algorithm, Algorithm)
     Algorithm.__post_init__(algorithm)  # a subclass may have replaced it
-    _memory.require(32 * algorithm.size * space.shape[0] * space.shape[1], "a round of designs")
+    memory.require(32 * algorithm.size * space.shape[0] * space.shape[1], "a round of designs")
     state = algorithm.new_state(space, rounds)
     if not (isinstance(state, np.ndarray) and state.ndim == 1 and state.dtype == np.float64):
         raise TypeError(f"{type(algorithm).__name__}.new_state must return a 1-D float64 array")

@@ -8,7 +8,7 @@ from typing import Any
 import cffi
 from numba import types
 
-from fastiea.kernels import checked
+from fastiea.kernels.foreign import c_interface
 from fastiea.rng import Rng
 
 HEADER = Path(__file__).with_name("fastiea.h")
@@ -26,9 +26,9 @@ VERSION: int = int(re.findall(r"#define FASTIEA_VERSION (\d+)", DECLARATIONS)[0]
 @ffi.callback("fastiea_status(uint64_t, fastiea_rng *)")
 def _seed(seed: int, rng: Any) -> int:
     if not rng:
-        return checked.NULL_POINTER
+        return c_interface.NULL_POINTER
     rng.position = Rng(seed).__getstate__()["position"]
-    return checked.OK
+    return c_interface.OK
 
 
 @functools.cache
@@ -40,7 +40,7 @@ def table() -> Any:
             arguments = (
                 types.float64 if arg.cname == "double" else types.int64 for arg in field.type.args
             )
-            compiled = getattr(checked, name).get_compile_result(types.int64(*arguments))
+            compiled = getattr(c_interface, name).get_compile_result(types.int64(*arguments))
             setattr(api, name, ffi.cast(field.type, types.CompileResultWAP(compiled).address))
     return api
 

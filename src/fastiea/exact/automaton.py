@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from fastiea import _checks, _memory
+from fastiea._support import checks, memory
+from fastiea.bits.transition import transition_matrix
 from fastiea.exact import multisets
 from fastiea.exact.chain import Chain
+from fastiea.exact.matrices import Product
 from fastiea.exact.model import (
     Model,
     checked_input,
@@ -24,11 +26,9 @@ from fastiea.exact.model import (
 from fastiea.exact.optimal import OptimalUser
 from fastiea.exact.policies import User, brood_for, selecting
 from fastiea.exact.stochastic import Decomposition, StochasticAutomaton
-from fastiea.exact.transitions import Product
 from fastiea.exact.user_chain import UserChain
-from fastiea.kernels.distribution import mutate_law
-from fastiea.kernels.jit import Array
-from fastiea.transition import transition_matrix
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.exact.distribution import mutate_law
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ class Automaton(Model):
     def inputs(self) -> list[tuple[int, ...]]:
         """The alphabet X, in the paper's order: (N, 0, ...) first."""
         count = multisets.count(self.size, self.size)
-        _memory.require(count * (64 + 32 * self.size), f"listing {_memory.describe(count)} inputs")
+        memory.require(count * (64 + 32 * self.size), f"listing {memory.describe(count)} inputs")
         picked = multisets.listed(self.size, self.size)
         counts = np.stack([(picked == place).sum(axis=1) for place in range(self.size)], axis=1)
         return sorted(map(tuple, counts.tolist()), reverse=True)
@@ -73,7 +73,7 @@ class Automaton(Model):
         """p A(word), with no matrix."""
         inputs = self._word(word)
         self._require_vectors()
-        law = _checks.distribution_over("p", p, self.states)
+        law = checks.distribution_over("p", p, self.states)
         for x in inputs:
             law = self._step(law, x)
         return law
@@ -109,14 +109,14 @@ class Automaton(Model):
 
     def forgetting(self, steps: int) -> float:
         """A bound on the total variation between any two starts, after any `steps` inputs."""
-        steps, overlap = _checks.integer("steps", steps, 0), self._overlap()
+        steps, overlap = checks.integer("steps", steps, 0), self._overlap()
         return math.exp(steps * math.log1p(-overlap)) if overlap < 1 else float(steps == 0)
 
     def stochastic(self, output: ArrayLike | None = None) -> StochasticAutomaton:
         """The general form, with inputs numbered as in `inputs`. State s writes `output[s]`."""
         self._require_dense(3 * multisets.count(self.size, self.size))
         symbols = (
-            np.zeros(self.states, np.int64) if output is None else _checks.whole("output", output)
+            np.zeros(self.states, np.int64) if output is None else checks.whole("output", output)
         )
         if symbols.shape != (self.states,) or symbols.min() < 0:
             raise ValueError(f"output must have a symbol >= 0 for each of the {self.states} states")
@@ -185,7 +185,7 @@ class Automaton(Model):
     def _values(self, f: Any) -> Array:
         if callable(f):
             f = [f(self.population(state)) for state in range(self.states)]
-        values = _checks.finite("f", f)
+        values = checks.finite("f", f)
         if values.shape != (self.states,):
             raise ValueError(
                 f"f must have one value for each of {self.states} states, not {values.shape}"

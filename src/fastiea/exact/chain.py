@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from fastiea import _checks, _memory
+from fastiea._support import checks, memory
 from fastiea.exact import drn, elimination, iteration, multisets
-from fastiea.exact.transitions import DENSE_STATES, Stored, Transitions
-from fastiea.kernels.jit import Array
+from fastiea.exact.matrices import DENSE_STATES, Stored, Transitions
+from fastiea.kernels.compiler.jit import Array
 
 _SMALL = 600  # states that are eliminated in no time
 _LAYER_BATCH = 256
@@ -55,15 +55,15 @@ class Chain:
 
     def propagate(self, p: ArrayLike, steps: int = 1) -> Array:
         """The distribution `steps` steps after the distribution `p`."""
-        law = _checks.distribution_over("p", p, self.states)
-        for _ in range(_checks.integer("steps", steps, 0)):
+        law = checks.distribution_over("p", p, self.states)
+        for _ in range(checks.integer("steps", steps, 0)):
             law = self._transitions.forward(law)
         return law
 
     def stationary(self) -> Array:
         """(classes, states): the stationary law of each recurrent class, by its first state."""
         classes = self._recurrent_classes()
-        _memory.require(8 * len(classes) * self.states, f"{len(classes):,} stationary laws")
+        memory.require(8 * len(classes) * self.states, f"{len(classes):,} stationary laws")
         laws = np.zeros((len(classes), self.states))
         for law, states in zip(laws, classes, strict=True):
             law[states] = self._law_within(states)
@@ -71,22 +71,22 @@ class Chain:
 
     def limit(self, p: ArrayLike) -> Array:
         """The long-run share of time in each state from `p`: the limit, wherever that exists."""
-        start, laws = _checks.distribution_over("p", p, self.states), self.stationary()
+        start, laws = checks.distribution_over("p", p, self.states), self.stationary()
         if len(laws) == 1:
             return laws[0]
         return np.array([start @ self.hitting_probability(law > 0) for law in laws]) @ laws
 
     def hitting_time(self, targets: ArrayLike) -> Array:
         """The expected steps to a target from each state; inf where it may never be reached."""
-        goals = _checks.state_mask("targets", targets, self.states)
+        goals = checks.state_mask("targets", targets, self.states)
         lost = ~self._transitions.reaching(goals, ~goals)
         endless = self._transitions.reaching(lost, ~goals)
         return np.where(endless, np.inf, self._solve(~goals & ~endless, None))
 
     def hitting_probability(self, targets: ArrayLike, *, avoid: ArrayLike = ()) -> Array:
         """The chance, from each state, of reaching a target before any other state in `avoid`."""
-        goals = _checks.state_mask("targets", targets, self.states)
-        allowed = ~goals & ~_checks.state_mask("avoid", avoid, self.states)
+        goals = checks.state_mask("targets", targets, self.states)
+        allowed = ~goals & ~checks.state_mask("avoid", avoid, self.states)
         inside = self._transitions.reaching(goals, allowed) & ~goals
         return self._solve(inside, goals).clip(max=1)
 
@@ -99,10 +99,10 @@ class Chain:
     ) -> None:
         """Write Storm's DRN format, with the reward "steps" and named sets of states."""
         masks = {
-            name: _checks.state_mask(name, each, self.states)
+            name: checks.state_mask(name, each, self.states)
             for name, each in (labels or {}).items()
         }
-        drn.write(path, self.matrix, _checks.integer("start", start, 0, self.states - 1), masks)
+        drn.write(path, self.matrix, checks.integer("start", start, 0, self.states - 1), masks)
 
     def _solve(self, inside: Array, goals: Array | None) -> Array:
         """The time to leave `inside`, or else the chance of leaving it for one of the `goals`."""
@@ -121,7 +121,7 @@ class Chain:
             if times is not None:
                 return times
         for group in groups:
-            system = _memory.empty((len(group), len(group) + 2), float, "eliminating the chain")
+            system = memory.empty((len(group), len(group) + 2), float, "eliminating the chain")
             outside = np.c_[np.ones(self.states), values]
             outside[group] = 0
             for part in multisets.chunks(len(group), self.states):
@@ -170,7 +170,7 @@ class Chain:
 
     def _law_within(self, states: Array) -> Array:
         if self._fits and isinstance(self._stored, Stored):
-            _memory.require(8 * len(states) ** 2, "eliminating the chain")
+            memory.require(8 * len(states) ** 2, "eliminating the chain")
             return elimination.stationary_law(self._stored.matrix, states)
         if len(states) == self.states:
             return iteration.stationary_law(self._transitions)
@@ -183,17 +183,17 @@ def _is_dense(transitions: Transitions) -> bool:
 
 def _checked(matrix: Any) -> Any:
     if not sparse.issparse(matrix):
-        matrix = _checks.numeric("matrix", matrix)
+        matrix = checks.numeric("matrix", matrix)
     if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.shape[0]:
         raise ValueError(f"matrix must be square, not of shape {matrix.shape}")
     if not sparse.issparse(matrix):
-        _memory.require(9 * matrix.size, "a copy of the matrix")
-        return _checks.distribution("matrix", matrix)
+        memory.require(9 * matrix.size, "a copy of the matrix")
+        return checks.distribution("matrix", matrix)
     rows = sparse.csr_array(matrix, dtype=float, copy=True)
     if not (rows.data >= 0).all():
         raise ValueError("matrix must not have a negative or NaN entry")
     sums = rows.sum(axis=1)
-    _checks.distribution(
+    checks.distribution(
         "matrix", sums[:, None].astype(matrix.dtype if matrix.dtype.kind == "f" else float)
     )
     return sparse.csr_array(sparse.diags_array(1 / sums) @ rows)

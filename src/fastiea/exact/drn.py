@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fastiea import _memory
-from fastiea._files import write_atomically
-from fastiea.kernels.jit import Array
+from fastiea._support import memory
+from fastiea._support.files import write_atomically
+from fastiea.kernels.compiler.jit import Array
 
 
 def write(
@@ -19,7 +19,7 @@ def write(
             isinstance(name, str) and name.isascii() and name.isidentifier() and name != "init"
         ):
             raise ValueError(f"a label must be an ASCII identifier other than 'init', not {name!r}")
-    _memory.require(80 * int(np.count_nonzero(matrix)), "the text of the chain")
+    memory.require(80 * int(np.count_nonzero(matrix)), "the text of the chain")
     masks, states = {"init": np.arange(len(matrix)) == start, **labels}, len(matrix)
     parts = [
         "@type: DTMC\n@parameters\n\n@reward_models\nsteps\n"

@@ -14,9 +14,9 @@ from scipy import sparse
 from scipy.special import comb
 
 from fastiea.exact import multisets
-from fastiea.exact.transitions import Transitions
-from fastiea.kernels.jit import Array
-from fastiea.kernels.selection import threshold_chances
+from fastiea.exact.matrices import Transitions
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.exact.order_statistics import threshold_chances
 
 
 class _Children(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastiea import _checks, _memory
-from fastiea._threads import run_chunks
+from fastiea._support import checks, memory
+from fastiea._support.threads import run_chunks
 from fastiea.exact import multisets
-from fastiea.kernels.distribution import offspring_laws
-from fastiea.kernels.jit import Array
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.exact.distribution import offspring_laws
 
 MAX_LENGTH, MAX_SIZE = 1024, 150  # 150! is still a float
 
@@ -28,10 +28,10 @@ class Model:
 
     def __post_init__(self) -> None:
         checked = {
-            "length": _checks.integer("length", self.length, 1, MAX_LENGTH),
-            "size": _checks.integer("size", self.size, 1, MAX_SIZE),
-            "chi": _checks.probability("chi", self.chi),
-            "mu": _checks.probability("mu", self.mu),
+            "length": checks.integer("length", self.length, 1, MAX_LENGTH),
+            "size": checks.integer("size", self.size, 1, MAX_SIZE),
+            "chi": checks.probability("chi", self.chi),
+            "mu": checks.probability("mu", self.mu),
         }
         vars(self).update(checked)
 
@@ -47,19 +47,17 @@ class Model:
 
     def population(self, state: int) -> Array:
         """The (size, length) bits of a state; the first gene is its most significant bit."""
-        digits = (
-            f"{_checks.integer('state', state, 0, self.states - 1):0{self.size * self.length}b}"
-        )
+        digits = f"{checks.integer('state', state, 0, self.states - 1):0{self.size * self.length}b}"
         return np.array(list(map(int, digits))).reshape(self.size, self.length)
 
     def state(self, population: ArrayLike) -> int:
         """The inverse of `population`."""
-        bits = _checks.whole("population", population)
+        bits = checks.whole("population", population)
         if bits.shape != (self.size, self.length):
             raise ValueError(
                 f"population must have shape {self.size, self.length}, not {bits.shape}"
             )
-        _checks.within_alleles("population", bits, np.full(self.length, 2))
+        checks.within_alleles("population", bits, np.full(self.length, 2))
         return int("".join(map(str, bits.flat)), 2)
 
 
@@ -70,7 +68,7 @@ def bits_of(model: Model, strings: Array) -> Array:
 
 def checked_input(model: Model, x: Any, name: str = "an input") -> Array:
     """How often each individual is picked: `size` counts that sum to `size`."""
-    counts = _checks.whole(name, x)
+    counts = checks.whole(name, x)
     if counts.shape != (model.size,) or counts.min() < 0 or sum(counts.tolist()) != model.size:
         raise ValueError(
             f"{name} must be {model.size} counts >= 0 that sum to N = {model.size}, "
@@ -83,15 +81,15 @@ def require(
     model: Model, what: str, states: Callable[[int], int], size: Callable[[int], int]
 ) -> None:
     """Refuse what does not fit. Both functions take a number of strings; `size` gives bytes."""
-    if size(model.strings) <= _memory.ALWAYS_FITS:
+    if size(model.strings) <= memory.ALWAYS_FITS:
         return
-    free, length = _memory.available(), 0
+    free, length = memory.available(), 0
     while length < model.length and size(2 << length) <= free:
         length += 1
     advice = f"length {length} would fit" if length else "no length fits at this population size"
-    _memory.require(
+    memory.require(
         size(model.strings),
-        f"{what}, with {_memory.describe(states(model.strings))} states,",
+        f"{what}, with {memory.describe(states(model.strings))} states,",
         advice,
     )
 

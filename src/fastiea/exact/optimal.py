@@ -6,12 +6,12 @@ from numpy.typing import ArrayLike
 from fastiea.exact import multisets
 from fastiea.exact.chain import Chain
 from fastiea.exact.iteration import TOLERANCE, ConvergenceError
+from fastiea.exact.matrices import Breeding, Lumped
 from fastiea.exact.model import Model, child_laws
 from fastiea.exact.policies import brood_for, checked_fitness, first_round
 from fastiea.exact.symmetry import orbits
-from fastiea.exact.transitions import Breeding, Lumped
 from fastiea.exact.user_chain import per_round, rounds_from
-from fastiea.kernels.jit import Array
+from fastiea.kernels.compiler.jit import Array
 
 _RESOLUTION = 1e-14  # a smaller relative gain may be rounding
 _MOST_IMPROVEMENTS = 100

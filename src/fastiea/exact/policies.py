@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fastiea import _checks
+from fastiea._support import checks
 from fastiea.exact import multisets
 from fastiea.exact.kept import Keeping
+from fastiea.exact.matrices import Breeding, Product, Stored, Transitions
 from fastiea.exact.model import (
     Model,
     bits_of,
@@ -22,8 +23,7 @@ from fastiea.exact.model import (
     require,
 )
 from fastiea.exact.symmetry import orbits
-from fastiea.exact.transitions import Breeding, Product, Stored, Transitions
-from fastiea.kernels.jit import Array
+from fastiea.kernels.compiler.jit import Array
 
 MAX_ELITES = 12
 MAX_POLICY_CALLS = 2**24
@@ -70,14 +70,14 @@ class Best(User):
         pairing: Literal["independent", "distinct"] = "independent",
     ) -> None:
         super().__init__(fitness)
-        self.elitism = _checks.flag("elitism", elitism)
-        self.picks = _checks.integer("picks", picks, 1, MAX_ELITES if elitism else np.inf)
+        self.elitism = checks.flag("elitism", elitism)
+        self.picks = checks.integer("picks", picks, 1, MAX_ELITES if elitism else np.inf)
         if pairing not in ("independent", "distinct"):
             raise ValueError(f"pairing must be 'independent' or 'distinct', not {pairing!r}")
         self.pairing = pairing
 
     def _state_space(self, model: Model) -> StateSpace:
-        picks = _checks.integer("picks", self.picks, 1, model.size)
+        picks = checks.integer("picks", self.picks, 1, model.size)
         elites, states = picks * self.elitism, functools.partial(multisets.count, size=picks)
         what = f"the chain of the best {picks}"
 
@@ -149,7 +149,7 @@ class Policy(User):
         super().__init__(fitness)
         if not callable(function):
             raise TypeError(f"function must be callable, not {function!r}")
-        self.function, self.unordered = function, _checks.flag("unordered", unordered)
+        self.function, self.unordered = function, checks.flag("unordered", unordered)
 
     def _state_space(self, model: Model) -> StateSpace:
         calls = multisets.count(model.strings, model.size) if self.unordered else model.states
@@ -172,7 +172,7 @@ class Policy(User):
 
 def checked_fitness(fitness: ArrayLike, model: Model | None = None) -> Array:
     """A private copy of one finite value for each string."""
-    values = _checks.finite("fitness", fitness)
+    values = checks.finite("fitness", fitness)
     if values.ndim != 1 or len(values) < 2 or len(values) & (len(values) - 1):
         raise ValueError(f"fitness must have 2**length values, not shape {values.shape}")
     if model is not None and len(values) != model.strings:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastiea import _checks, _memory
-from fastiea.kernels.jit import Array
+from fastiea._support import checks, memory
+from fastiea.kernels.compiler.jit import Array
 from fastiea.rng import Rng, Seed
 
 _CLOSE = 1e-12  # relative: probabilities this near are taken to be equal
@@ -26,7 +26,7 @@ class StochasticAutomaton:
     """
 
     def __init__(self, probabilities: ArrayLike) -> None:
-        given = _checks.numeric("probabilities", probabilities)
+        given = checks.numeric("probabilities", probabilities)
         if not 2 <= given.ndim <= 4 or given.shape[-1] != given.shape[-2]:
             raise ValueError(
                 f"probabilities must have shape ([inputs, [outputs,]] states, states), "
@@ -35,7 +35,7 @@ class StochasticAutomaton:
         full = given.reshape(*(*given.shape[:-2], 1, 1)[:2], *given.shape[-2:])
         self.inputs, self.outputs, self.states, _ = full.shape
         by_state = full.transpose(0, 2, 1, 3).reshape(self.inputs, self.states, -1)
-        self._rows = _checks.distribution("probabilities, for [input, state] = ", by_state)
+        self._rows = checks.distribution("probabilities, for [input, state] = ", by_state)
         self._rows.flags.writeable = False
         self.probabilities = self._rows.reshape(
             self.inputs, self.states, self.outputs, -1
@@ -74,7 +74,7 @@ class StochasticAutomaton:
                 logarithm = -math.inf
                 break
             law, logarithm = law / chance, logarithm + math.log(chance)
-        return _checks.probabilities_from(np.array(min(logarithm, 0.0)), log)
+        return checks.probabilities_from(np.array(min(logarithm, 0.0)), log)
 
     def run(self, start: Any, inputs: ArrayLike, *, rng: Seed = None) -> tuple[Array, Array]:
         """Sample the states, from the first on, and the output for each input."""
@@ -93,7 +93,7 @@ class StochasticAutomaton:
         Tzeng's method: a word need only be extended if its vector of probabilities, from each
         state of both, is independent of those seen before. So few words are ever tried.
         """
-        _checks.instance("other", other, StochasticAutomaton)
+        checks.instance("other", other, StochasticAutomaton)
         if (self.inputs, self.outputs) != (other.inputs, other.outputs):
             raise ValueError("the two automata must have the same input and output alphabets")
         laws, split = (self._law(start), other._law(other_start)), self.states
@@ -156,7 +156,7 @@ class StochasticAutomaton:
                 f"an input has {entries:,} transitions in its different rows, but at most "
                 f"{MAX_DECOMPOSED_ENTRIES:,} would fit in a decomposition"
             )
-        _memory.require(24 * self.inputs * entries * self.states, "the decomposition")
+        memory.require(24 * self.inputs * entries * self.states, "the decomposition")
         peeled = [_peel(rows) for rows, _ in distinct]
         symbols = max(len(chances) for chances, _ in peeled)
         probabilities = np.zeros((self.inputs, symbols))
@@ -168,7 +168,7 @@ class StochasticAutomaton:
         return Decomposition(probabilities, next_state, output, self.outputs)
 
     def _law(self, start: Any) -> Array:
-        return _checks.distribution_over("start", start, self.states)
+        return checks.distribution_over("start", start, self.states)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -188,7 +188,7 @@ class Decomposition:
 
     def run(self, start: Any, inputs: ArrayLike, *, rng: Seed = None) -> tuple[Array, Array]:
         """Sample the states, from the first on, and the output for each input."""
-        law = _checks.distribution_over("start", start, self.next_state.shape[2])
+        law = checks.distribution_over("start", start, self.next_state.shape[2])
         word, stream = _word("inputs", inputs, len(self.probabilities)), Rng(rng)
         states, outputs = [_draw(law, stream)], []
         for x in word:
@@ -236,7 +236,7 @@ def _word(name: str, symbols: ArrayLike, alphabet: int) -> list[int]:
     if np.ndim(symbols) != 1:
         raise ValueError(f"{name} must be a list of symbols")
     return [
-        _checks.integer(f"each of {name}", each, 0, alphabet - 1) for each in np.asarray(symbols)
+        checks.integer(f"each of {name}", each, 0, alphabet - 1) for each in np.asarray(symbols)
     ]
 
 

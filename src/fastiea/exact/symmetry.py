@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from fastiea.exact import multisets
-from fastiea.kernels.jit import Array
+from fastiea.kernels.compiler.jit import Array
 
 _PATIENCE = 2000  # partial maps tried for one image of a gene; a missed symmetry only costs time
 

@@ -6,13 +6,13 @@ import os
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastiea import _checks, _memory
+from fastiea._support import checks, memory
 from fastiea.exact import drn
 from fastiea.exact.chain import Chain
+from fastiea.exact.matrices import Lumped
 from fastiea.exact.model import Model, bits_of
 from fastiea.exact.policies import Best, User
-from fastiea.exact.transitions import Lumped
-from fastiea.kernels.jit import Array
+from fastiea.kernels.compiler.jit import Array
 
 _UNDERFLOW = "a transition that the answer depends on is possible, but too rare for floats"
 
@@ -54,7 +54,7 @@ class UserChain:
     @property
     def populations(self) -> Array:
         """(states, members, length): the bits of each state."""
-        _memory.require(16 * self._space.strings.size * self._model.length, "listing the states")
+        memory.require(16 * self._space.strings.size * self._model.length, "listing the states")
         return bits_of(self._model, self._space.strings)
 
     @property
@@ -105,7 +105,7 @@ class UserChain:
 
     def hitting_time(self, targets: ArrayLike) -> Array:
         """The expected steps from each state to one of the `targets`; see `Chain`."""
-        goals = _checks.state_mask("targets", targets, self.states)
+        goals = checks.state_mask("targets", targets, self.states)
         lumped = goals[self._representatives]
         if not np.array_equal(lumped[self._space.classes], goals):
             times = self.unlumped.hitting_time(goals)
@@ -117,7 +117,7 @@ class UserChain:
 
     def to_drn(self, path: str | os.PathLike[str]) -> None:
         """Write the lumped chain for Storm. `R=? [F "optimum"]` is then `rounds_to_optimum`."""
-        _memory.require(100 * self.classes**2, "the text of the chain")
+        memory.require(100 * self.classes**2, "the text of the chain")
         matrix = np.pad(self._lumped.matrix, (1, 0))  # state 0 comes before the first round
         matrix[0, 1:] = self._start
         drn.write(path, matrix, 0, {"optimum": np.r_[False, self._optimal]})
@@ -134,7 +134,7 @@ class UserChain:
 
 def per_round(rounds: int) -> Array:
     """An array with a float for each round."""
-    return _memory.empty((_checks.integer("rounds", rounds),), float, "a value for each round")
+    return memory.empty((checks.integer("rounds", rounds),), float, "a value for each round")
 
 
 def rounds_from(first_round: Array, steps: Array) -> float:

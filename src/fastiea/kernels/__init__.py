@@ -3,8 +3,9 @@
 They check nothing and allocate nothing. Arrays are C-contiguous, and `rng` is a `fastiea.Rng`.
 """
 
-from fastiea.kernels.alias import build_alias as selection_table
-from fastiea.kernels.appearance import (
+from fastiea.kernels.bits.packing import count_rows
+from fastiea.kernels.bits.transition import log_offspring_probability
+from fastiea.kernels.designs.appearance import (
     appearance_log_probability,
     appearance_mutate,
     appearance_reset,
@@ -12,9 +13,8 @@ from fastiea.kernels.appearance import (
     appearance_size,
     appearance_update,
 )
-from fastiea.kernels.designs import cross_picks, mutate_designs, randomise_designs
-from fastiea.kernels.packing import count_rows
-from fastiea.kernels.public import (
+from fastiea.kernels.designs.operators import cross_picks, mutate_designs, randomise_designs
+from fastiea.kernels.public.packed import (
     crossover_words,
     log_transition_probability,
     mutate_words,
@@ -24,7 +24,7 @@ from fastiea.kernels.public import (
     reproduce_words,
     transition_work_size,
 )
-from fastiea.kernels.transition import log_offspring_probability
+from fastiea.kernels.random.alias import build_alias as selection_table
 
 __all__ = [
     "appearance_log_probability",

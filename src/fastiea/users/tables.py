@@ -6,11 +6,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastiea import _checks
-from fastiea.kernels.jit import Array
-from fastiea.kernels.judging import Context, judge_by_tables, table_data
+from fastiea._support import checks
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.designs.judging import Context, judge_by_tables, table_data
 from fastiea.rng import Rng
-from fastiea.space import Space
+from fastiea.spaces.space import Space
 
 Place: TypeAlias = tuple[int, int]  # chromosome, gene
 Pairs: TypeAlias = Mapping[tuple[Place, Place], ArrayLike]
@@ -25,14 +25,14 @@ class TableUser:
         if tables.ndim != 4:
             shape = tables.shape[1:]
             raise ValueError(f"a table must have shape (chromosomes, genes, alleles), not {shape}")
-        terms = {} if pairs is None else _checks.instance("pairs", pairs, Mapping)
-        self._noise = _checks.non_negative("noise", noise)
+        terms = {} if pairs is None else checks.instance("pairs", pairs, Mapping)
+        self._noise = checks.non_negative("noise", noise)
         self._tables = np.array(tables, np.float64)
         count, chromosomes, genes, widest = tables.shape
         self._places = np.zeros((len(terms), 2), np.int64)
         self._pairs = np.full((len(self._places), widest, widest), np.nan)
         for k, (places, points) in enumerate(terms.items()):
-            where, values = _checks.whole("a key of pairs", places), _checks.finite("pairs", points)
+            where, values = checks.whole("a key of pairs", places), checks.finite("pairs", points)
             if where.shape != (2, 2) or not ((where >= 0) & (where < (chromosomes, genes))).all():
                 raise ValueError(
                     f"a key of pairs must be two (chromosome, gene) places, not {places}"
@@ -71,7 +71,7 @@ class TableUser:
             raise ValueError(f"the user's table has shape {(*shape, widest)}, but needs {wanted}")
         used = np.arange(widest) < alleles[:, None]
         for table in self._tables:
-            _checks.finite("the user's table", np.where(used, table, 0))
+            checks.finite("the user's table", np.where(used, table, 0))
         for points, (rows, columns) in zip(
             self._pairs, alleles[self._places % len(alleles)], strict=True
         ):
@@ -82,12 +82,12 @@ class TableUser:
         return self._data
 
     def _judge(self, shown: ArrayLike, context: Context | None) -> Array:
-        designs, (*shape, widest) = _checks.whole("shown", shown), self._tables.shape[1:]
+        designs, (*shape, widest) = checks.whole("shown", shown), self._tables.shape[1:]
         if designs.shape[-2:] != tuple(shape):
             raise ValueError(
                 f"shown must hold designs of shape {tuple(shape)}, not {designs.shape}"
             )
-        _checks.within_alleles("shown", designs, np.full(shape[1], widest))
+        checks.within_alleles("shown", designs, np.full(shape[1], widest))
         rows = designs.reshape(-1, *shape).copy()
         run, round_, rng = (
             (0, 1, None) if context is None else (context.run, context.round, context.rng)
@@ -108,7 +108,7 @@ class Utility(TableUser):
     """
 
     def __init__(self, table: ArrayLike, *, pairs: Pairs | None = None, noise: float = 0.0) -> None:
-        super().__init__(_checks.numeric("table", table)[None], np.ones(1), 0, noise, pairs)
+        super().__init__(checks.numeric("table", table)[None], np.ones(1), 0, noise, pairs)
 
 
 class Fluctuating(TableUser):
@@ -122,7 +122,7 @@ class Fluctuating(TableUser):
         pairs: Pairs | None = None,
         noise: float = 0.0,
     ) -> None:
-        stacked, law = _checks.numeric("tables", tables), _checks.distribution("chances", chances)
+        stacked, law = checks.numeric("tables", tables), checks.distribution("chances", chances)
         if law.shape != stacked.shape[:1]:
             raise ValueError(f"chances must have one entry for each of the {len(stacked)} tables")
         super().__init__(stacked, law, 0, noise, pairs)
@@ -140,10 +140,10 @@ class Drifting(TableUser):
         pairs: Pairs | None = None,
         noise: float = 0.0,
     ) -> None:
-        tables = _checks.numeric("first", first), _checks.numeric("last", last)
+        tables = checks.numeric("first", first), checks.numeric("last", last)
         if tables[0].shape != tables[1].shape:
             raise ValueError(
                 f"first and last differ in shape: {tables[0].shape}, {tables[1].shape}"
             )
-        rounds = _checks.integer("until", until, 2, 2**53) - 1
+        rounds = checks.integer("until", until, 2, 2**53) - 1
         super().__init__(np.stack(tables), np.zeros(2), rounds, noise, pairs)

@@ -1,6 +1,6 @@
 """A search as a page in the browser. It needs the extra `web`."""
 
-from fastiea._extras import needs_extra
+from fastiea._support.extras import needs_extra
 
 with needs_extra("web"):
     from fastiea.web.server import serve

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastiea import trademark
 from fastiea.algorithms import BUILT_IN, PreferenceLearner
-from fastiea.search import Search
+from fastiea.searching.search import Search
 from fastiea.web import lettering
 from fastiea.web.server import listening, run
 from fastiea.web.session import FINISHED, FOLDER, Options, Session, next_save, numbered_saves

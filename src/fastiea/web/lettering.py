@@ -4,7 +4,7 @@ import unicodedata
 from typing import Any
 from xml.etree import ElementTree
 
-from fastiea._extras import needs_extra
+from fastiea._support.extras import needs_extra
 
 with needs_extra("web"):
     import regex

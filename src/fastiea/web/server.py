@@ -13,10 +13,10 @@ import flask
 import numpy as np
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from fastiea import _checks
-from fastiea.history import PENDING
-from fastiea.kernels.jit import Array
-from fastiea.search import Search
+from fastiea._support import checks
+from fastiea.kernels.compiler.jit import Array
+from fastiea.searching.history import PENDING
+from fastiea.searching.search import Search
 from fastiea.web.session import FINISHED, FOLDER, Options, Session, next_save
 
 _HEADERS = {
@@ -59,7 +59,7 @@ def serve(
         rounds=rounds,
         favourite=favourite,
     )
-    _checks.instance("search", search, Search)
+    checks.instance("search", search, Search)
     if not callable(render):
         raise TypeError(f"render must be a function of a design, not {render!r}")
     save = next_save(FOLDER) if path is None else Path(path).expanduser()
@@ -97,7 +97,7 @@ def _take_over(search: Search, path: Path) -> None:
 def listening(port: int) -> socket.socket:
     """A socket on loopback."""
     try:
-        return socket.create_server(("127.0.0.1", _checks.integer("port", port, 0, 65535)))
+        return socket.create_server(("127.0.0.1", checks.integer("port", port, 0, 65535)))
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise OSError(f"cannot listen on port {port} ({reason}); choose another port") from None

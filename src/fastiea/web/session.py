@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from fastiea import _checks
-from fastiea.history import TOLD
-from fastiea.kernels.jit import Array
-from fastiea.search import Search
+from fastiea._support import checks
+from fastiea.kernels.compiler.jit import Array
+from fastiea.searching.history import TOLD
+from fastiea.searching.search import Search
 from fastiea.web.pictures import data_url
 
 FOLDER = Path("fastiea-searches")
@@ -33,11 +33,11 @@ class Options:
     favourite: bool = False
 
     def __post_init__(self) -> None:
-        _checks.instance("title", self.title, str)
+        checks.instance("title", self.title, str)
         for name in ("hide_algorithm", "shuffle", "favourite"):
-            _checks.flag(name, getattr(self, name))
+            checks.flag(name, getattr(self, name))
         if self.rounds is not None:
-            _checks.integer("rounds", self.rounds)
+            checks.integer("rounds", self.rounds)
 
 
 def numbered_saves(folder: Path) -> dict[int, Path]:

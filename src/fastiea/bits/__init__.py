@@ -1,0 +1,1 @@
+"""Populations of bit strings: storage, variation and its exact law."""

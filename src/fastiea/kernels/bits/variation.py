@@ -1,0 +1,261 @@
+"""Uniform crossover and mutation in one pass (Rudolph, section 2.2).
+
+The children are cut into blocks of BLOCK words, 64 genes to a word and each row starting a new
+one. Every block has its own random streams, so any thread can make any block.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64, uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from fastiea.kernels.bits.packing import clear_padding, first_bits, pack_rows, unpack_run
+from fastiea.kernels.compiler.jit import Array, Word, atomic_kernel, helper, inline, kernel
+from fastiea.kernels.compiler.simd import LANES, load, load_first, prefetch, store, store_first
+from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array, unsigned_view
+from fastiea.kernels.compiler.wide import blend64
+from fastiea.kernels.random.alias import draw_alias
+from fastiea.kernels.random.masks import BLOCK, MaskPlan, fill_mask, flip_bits, is_fair, plan_mask
+from fastiea.kernels.random.splitmix import (
+    STRIDE,
+    advance,
+    counters_at,
+    mix,
+    other_allele,
+    scale,
+    word_at,
+)
+
+# Where child k's parents come from.
+SAME_ROW = 0  # row k
+UNIFORM = 1  # drawn uniformly
+WEIGHTED = 2  # drawn from an alias table
+NAMED = 3  # row k of a table
+CLONED = 4  # row k of the first population alone
+
+_PARENTS, _CROSSOVER, _FLIPS, _ALLELES = range(4)  # the streams of one call
+_MASK_WORDS = BLOCK + LANES  # a row's last vector may reach past the block
+_NARROW = 4  # rows of fewer words are crossed without vectors
+_WORDS_AHEAD = 512  # between prefetching and using
+_MOST_AHEAD = 16  # rows
+_PARENT_SLOTS = 2 * (BLOCK + _MOST_AHEAD)
+
+
+class _Block(NamedTuple):
+    width: int  # words in a row
+    begin: int  # its first word, counted over all rows
+    words: int
+    row: int  # where it starts
+    column: int
+    rows: int  # how many it touches
+
+
+@inline
+def _locate(index: int, rows: int, width: int) -> _Block:
+    begin = index * BLOCK
+    words = min(BLOCK, rows * width - begin)
+    row = begin // width
+    column = begin - row * width
+    return _Block(width, begin, words, row, column, (column + words - 1) // width + 1)
+
+
+@helper
+def _choose_parents(
+    pairing: int, table: Array, size: int, key: Word, child: int, children: int, parents: Array
+) -> None:
+    """Write the two parent rows of `children` children, from number `child` on."""
+    if pairing in (SAME_ROW, CLONED):
+        for k in range(2 * children):
+            parents[k] = child + (k >> 1)
+    elif pairing == NAMED:
+        named = flat_view(table, 2 * child, 2 * children)
+        for k in range(2 * children):
+            parents[k] = named[k]
+    else:
+        words, counters = parents.view(np.uint64), counters_at(key, 2 * child)
+        for k in range(0, 2 * children, LANES):
+            drawn = mix(counters)
+            store(words, k, scale(drawn, uint64(size)) if pairing == UNIFORM else drawn)
+            counters += STRIDE
+        if pairing == WEIGHTED:
+            for k in range(2 * children):
+                parents[k] = draw_alias(table, words[k])
+
+
+@inline
+def _select(from_a: Word, a: Word, b: Word) -> Word:
+    return b ^ ((a ^ b) & from_a)
+
+
+@helper
+def _cross_words(
+    first: Array,
+    second: Array,
+    parents: Array,
+    ahead: int,
+    block: _Block,
+    plan: MaskPlan,
+    key: Word,
+    mask: Array,
+    out: Array,
+) -> None:
+    width, column = block.width, block.column
+    fair = is_fair(plan) and width >= LANES  # then coins are made while waiting for memory
+    if not fair:
+        fill_mask(mask, block.words, plan, key)
+    if width < _NARROW:
+        first_words, second_words = (
+            flat_view(first, 0, first.size),
+            flat_view(second, 0, second.size),
+        )
+        for w in range(width):  # one column at a time, so that no loop is a few words long
+            row = int64(w < column)
+            for at in range(w - column + row * width, block.words, width):
+                a = first_words[uint64(parents[uint64(2 * row)] * width + w)]
+                b = second_words[uint64(parents[uint64(2 * row + 1)] * width + w)]
+                out[uint64(at)], row = _select(mask[uint64(at)], a, b), row + 1
+        return
+    at = 0
+    for k in range(block.rows):
+        run = min(width - column, block.words - at)
+        a, b = parents[2 * k] * width + column, parents[2 * k + 1] * width + column
+        later = uint64(2 * (k + ahead))
+        next_a, next_b = parents[later] * width, parents[later + uint64(1)] * width
+        counters, whole = counters_at(key, at), run & -LANES
+        for w in range(0, whole, LANES):
+            prefetch(first, next_a + column + w)
+            prefetch(second, next_b + column + w)
+            prefetch(out, at + w + _WORDS_AHEAD)
+            coins = mix(counters) if fair else load(mask, at + w)
+            store(out, at + w, _select(coins, load(first, a + w), load(second, b + w)))
+            counters += STRIDE
+        prefetch(first, next_a + width - 1)
+        prefetch(second, next_b + width - 1)
+        if whole < run:
+            left = run - whole
+            coins = mix(counters) if fair else load(mask, at + whole)
+            tail_a, tail_b = load_first(first, a + whole, left), load_first(second, b + whole, left)
+            store_first(out, at + whole, left, _select(coins, tail_a, tail_b))
+        at, column = at + run, 0
+
+
+@kernel
+def vary_words(
+    first: Array,
+    second: Array,
+    length: int,
+    pairing: int,
+    table: Array,
+    chi: float,
+    mu: float,
+    key: int,
+    out: Array,
+    one: int | None,
+    start: int,
+    stop: int,
+) -> None:
+    """Make blocks `start` to `stop` of the children of packed rows of `first` and `second`.
+
+    `out` is packed if `one` is None, and otherwise unpacked, with that pattern for a 1.
+    """
+    rows, width = len(out), first.shape[1]
+    crossing, flipping = plan_mask(chi, rows * width, length), plan_mask(mu, rows * width, length)
+    mask, parents = stack_array(_MASK_WORDS, np.uint64), stack_array(_PARENT_SLOTS, np.int64)
+    parents_key = word_at(key, _PARENTS)
+    ahead = 0 if width > BLOCK else min(_MOST_AHEAD, _WORDS_AHEAD // width + 1)
+    for index in range(start, stop):
+        block = _locate(index, rows, width)
+        if one is None:
+            children = flat_view(out, block.begin, block.words).view(np.uint64)
+        else:
+            children = flat_view(stack_array(BLOCK, np.uint64), 0, block.words)
+        if pairing != CLONED:
+            known = min(block.rows + ahead, rows - block.row)  # later prefetches go anywhere
+            _choose_parents(pairing, table, len(first), parents_key, block.row, known, parents)
+            coins_key = word_at(word_at(key, _CROSSOVER), index)
+            _cross_words(first, second, parents, ahead, block, crossing, coins_key, mask, children)
+        elif first.ctypes.data != out.ctypes.data:
+            for k, word in enumerate(flat_view(first, block.begin, block.words)):
+                children[k] = word
+        flip_bits(children, flipping, word_at(word_at(key, _FLIPS), index), mask)
+        clear_padding(children, width - 1 - block.column, length)
+        if one is not None:
+            unpack_run(children, block.begin, one, out)
+
+
+@atomic_kernel
+def vary_few_bits(
+    bits: Array,
+    one: int,
+    care: int,
+    pairing: int,
+    table: Array,
+    chi: float,
+    mu: float,
+    rng: Array,
+    out: Array,
+) -> bool:
+    """Pack and vary in one call, when parents and children each fit a block.
+
+    If a gene is neither 0 nor 1, it changes nothing and returns False.
+    """
+    size, length = bits.shape
+    words = rows_view(stack_array(BLOCK, np.uint64), 0, size, (length + 63) // 64)
+    start, stop = int64(0), int64(1)  # not literals, for which each callee would compile again
+    if not pack_rows(unsigned_view(bits), one, care, words, start, size):
+        return False
+    key, genes = int64(advance(rng)), unsigned_view(out)
+    vary_words(words, words, length, pairing, table, chi, mu, key, genes, one, start, stop)
+    return True
+
+
+@kernel
+def vary_genes(
+    first: Array,
+    second: Array,
+    alleles: Array,
+    pairing: int,
+    table: Array,
+    chi: float,
+    mu: float,
+    key: int,
+    out: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """`vary_words` for one element per gene, where a mutation gives a different allele."""
+    rows, length = out.shape
+    width = (length + 63) // 64
+    crossing, flipping = plan_mask(chi, rows * width, length), plan_mask(mu, rows * width, length)
+    coins, flips = stack_array(BLOCK, np.uint64), stack_array(BLOCK, np.uint64)
+    parents = stack_array(_PARENT_SLOTS, np.int64)
+    for index in range(start, stop):
+        block = _locate(index, rows, width)
+        parents_key = word_at(key, _PARENTS)
+        _choose_parents(pairing, table, len(first), parents_key, block.row, block.rows, parents)
+        fill_mask(coins, block.words, crossing, word_at(word_at(key, _CROSSOVER), index))
+        fill_mask(flips, block.words, flipping, word_at(word_at(key, _FLIPS), index))
+        alleles_key, mutated = word_at(word_at(key, _ALLELES), index), 0
+        k, gene = 0, 64 * block.column
+        for at in range(block.words):
+            genes = min(64, length - gene)
+            a, b = parents[2 * k] * length + gene, parents[2 * k + 1] * length + gene
+            child = flat_view(out, (block.row + k) * length + gene, genes)
+            from_a, from_b = flat_view(first, a, genes), flat_view(second, b, genes)
+            if genes == 64:
+                blend64(child, coins[at], from_a, from_b)
+            else:
+                for place in range(genes):
+                    coin = coins[at] >> uint64(place) & uint64(1)
+                    child[place] = _select(-coin, from_a[place], from_b[place])
+            pending = flips[at] & first_bits(genes)
+            while pending:
+                bit = trailing_zeros(pending)
+                word, count = word_at(alleles_key, mutated), alleles[uint64(gene) + bit]
+                child[bit] = other_allele(word, int64(child[bit]), count)
+                pending &= pending - uint64(1)
+                mutated += 1
+            gene += 64
+            if gene >= length:
+                k, gene = k + 1, 0

@@ -1,0 +1,1 @@
+"""The one door to the compiler: every private Numba name, and all LLVM."""

@@ -1,0 +1,294 @@
+"""Vectors of eight 64-bit lanes for Numba code.
+
+LLVM maps them to whatever the CPU has: one AVX-512 register, two of AVX2, four of NEON. Spelling
+them out spares short rows the alias checks and scalar remainders of automatic vectorisation.
+The arithmetic operators work on them, also with a scalar on either side. Arrays are C-contiguous
+and are addressed by flat element offset.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from fastiea.kernels.compiler.views import address
+
+LANES = 8
+
+
+class Lanes(types.Type):
+    """The Numba type of a vector of uint64 or float64."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+def broadcast(builder: Any, value: Any, count: int = LANES) -> Any:
+    """Emit a vector with `value` in each of `count` lanes."""
+    empty = ir.Constant(ir.VectorType(value.type, count), None)
+    first = builder.insert_element(empty, value, cgutils.int32_t(0))
+    return builder.shuffle_vector(
+        first, empty, ir.Constant(ir.VectorType(cgutils.int32_t, count), None)
+    )
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _define_operator(symbol: Any, on_words: str, on_floats: str = "") -> None:
+    @type_callable(symbol)
+    def _(typing_context: Any) -> Callable[..., Any]:
+        def typer(left: Any, right: Any) -> Any:
+            return next((side for side in (left, right) if isinstance(side, Lanes)), None)
+
+        return typer
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        dtype = signature.return_type.dtype
+        vectors = [
+            value
+            if isinstance(kind, Lanes)
+            else broadcast(builder, context.cast(builder, value, kind, dtype))
+            for kind, value in zip(signature.args, args)
+        ]
+        return getattr(builder, on_floats if dtype == types.float64 else on_words)(*vectors)
+
+    for operands in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+        lower_builtin(symbol, *operands)(emit)
+
+
+for _symbols, _instructions in {
+    (operator.add, operator.iadd): ("add", "fadd"),
+    (operator.sub,): ("sub", "fsub"),
+    (operator.mul,): ("mul", "fmul"),
+    (operator.truediv,): ("udiv", "fdiv"),
+    (operator.and_,): ("and_",),
+    (operator.or_,): ("or_",),
+    (operator.xor,): ("xor",),
+    (operator.rshift,): ("lshr",),
+}.items():
+    for _symbol in _symbols:
+        _define_operator(_symbol, *_instructions)
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """A vector with `value` in every lane."""
+    return Lanes(value)(value), lambda _, builder, __, args: broadcast(builder, args[0])
+
+
+def _ramp() -> Any:
+    return ir.Constant(ir.VectorType(ir.IntType(64), LANES), list(range(LANES)))
+
+
+@intrinsic
+def ramp(_: Any) -> Any:
+    """The vector 0, 1, ..., 7."""
+    return Lanes(types.uint64)(), lambda *_: _ramp()
+
+
+def _vector_address(context: Any, builder: Any, signature: Any, args: Any, count: Any) -> Any:
+    pointer = address(context, builder, signature.args[0], args[0], args[1], count)
+    return builder.bitcast(
+        pointer, context.get_value_type(Lanes(signature.args[0].dtype)).as_pointer()
+    )
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    """The eight elements from offset `at`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _vector_address(context, builder, signature, args, cgutils.intp_t(LANES))
+        return builder.load(pointer, align=8)
+
+    return Lanes(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+    """Write eight elements from offset `at`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _vector_address(context, builder, signature, args, cgutils.intp_t(LANES))
+        builder.store(args[2], pointer, align=8)
+
+    return types.void(array, types.intp, Lanes(array.dtype)), emit
+
+
+def _first_lanes(builder: Any, count: Any) -> Any:
+    return builder.icmp_signed("<", _ramp(), broadcast(builder, count))
+
+
+@intrinsic
+def load_first(_: Any, words: Any, at: Any, count: Any) -> Any:
+    """`count` words from offset `at`, and zeros in the other lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _vector_address(context, builder, signature, args, args[2])
+        zeros = ir.Constant(_ramp().type, None)
+        wanted = _first_lanes(builder, args[2])
+        name = "llvm.masked.load.v8i64.p0"
+        return _call(builder, name, zeros.type, pointer, cgutils.int32_t(8), wanted, zeros)
+
+    return Lanes(types.uint64)(words, types.intp, types.intp), emit
+
+
+@intrinsic
+def store_first(_: Any, words: Any, at: Any, count: Any, lanes: Any) -> Any:
+    """Write the first `count` lanes from offset `at`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _vector_address(context, builder, signature, args, args[2])
+        wanted = _first_lanes(builder, args[2])
+        name = "llvm.masked.store.v8i64.p0"
+        _call(builder, name, ir.VoidType(), args[3], pointer, cgutils.int32_t(8), wanted)
+
+    return types.void(words, types.intp, types.intp, lanes), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start fetching the cache line at offset `at`, which may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        pointer = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        read, keep, is_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, read, keep, is_data)
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def popcount(_: Any, words: Any) -> Any:
+    """The number of set bits of a word, or of each lane."""
+    if not isinstance(words, Lanes):
+        return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+    return words(words), lambda _, builder, __, args: _call(
+        builder, "llvm.ctpop.v8i64", args[0].type, args[0]
+    )
+
+
+@intrinsic
+def add_lanes(_: Any, words: Any) -> Any:
+    """The sum of a vector of words."""
+    return types.int64(words), lambda _, builder, __, args: _call(
+        builder, "llvm.vector.reduce.add.v8i64", ir.IntType(64), args[0]
+    )
+
+
+@intrinsic
+def any_set(_: Any, words: Any) -> Any:
+    """Whether any bit of a vector of words is set."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        octet = builder.bitcast(
+            builder.icmp_unsigned("!=", args[0], args[0].type(None)), ir.IntType(LANES)
+        )
+        return builder.icmp_unsigned("!=", octet, octet.type(0))
+
+    return types.boolean(words), emit
+
+
+@intrinsic
+def to_floats(_: Any, words: Any) -> Any:
+    """A vector of words below 2**63, as floats."""
+    floats = ir.VectorType(ir.DoubleType(), LANES)
+    return Lanes(types.float64)(words), lambda _, builder, __, args: builder.sitofp(args[0], floats)
+
+
+@intrinsic
+def where(_: Any, octet: Any, a: Any, b: Any) -> Any:
+    """`a` in the lanes whose bit of `octet` is set, and `b` in the others."""
+    return a(types.uint8, a, a), lambda _, builder, __, args: builder.select(
+        builder.bitcast(args[0], ir.VectorType(ir.IntType(1), LANES)), *args[1:]
+    )
+
+
+@intrinsic
+def look_up16(_: Any, table: Any, at: Any, indices: Any) -> Any:
+    """`table[at + indices % 16]`, lane by lane."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        entries = address(context, builder, table, args[0], args[1], cgutils.intp_t(16))
+        entries, words = builder.bitcast(entries, ir.IntType(64).as_pointer()), args[2].type
+        if "+avx512f" in context.codegen().magic_tuple()[2]:  # LLVM does not find this by itself
+            halves = builder.bitcast(entries, words.as_pointer())
+            low, high = (
+                builder.load(builder.gep(halves, [cgutils.intp_t(k)]), align=8) for k in (0, 1)
+            )
+            found = _call(builder, "llvm.x86.avx512.vpermi2var.q.512", words, low, args[2], high)
+        else:
+            found = words(None)
+            for lane in map(cgutils.int32_t, range(LANES)):
+                index = builder.and_(builder.extract_element(args[2], lane), words.element(15))
+                found = builder.insert_element(
+                    found, builder.load(builder.gep(entries, [index])), lane
+                )
+        return builder.bitcast(found, context.get_value_type(Lanes(table.dtype)))
+
+    return Lanes(table.dtype)(table, types.intp, indices), emit
+
+
+@intrinsic
+def at_most(_: Any, a: Any, b: Any) -> Any:
+    """The octet whose bit k says whether a[k] <= b[k], for vectors of floats."""
+    return types.uint8(a, a), lambda _, builder, __, args: builder.bitcast(
+        builder.fcmp_ordered("<=", *args), ir.IntType(LANES)
+    )
+
+
+@intrinsic
+def quarters_below(_: Any, words: Any, limit: Any) -> Any:
+    """Bit k says whether the k-th of a vector's 32 quarter words is below a 16-bit `limit`."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        quarters = builder.bitcast(args[0], ir.VectorType(ir.IntType(16), 32))
+        flags = builder.icmp_unsigned("<", quarters, broadcast(builder, args[1], 32))
+        return builder.zext(builder.bitcast(flags, ir.IntType(32)), ir.IntType(64))
+
+    return types.uint64(words, types.uint16), emit
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` on vectors of floats, fused where the CPU can."""
+    return a(a, b, c), lambda _, builder, __, args: _call(
+        builder, "llvm.fmuladd.v8f64", args[0].type, *args
+    )
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """The larger of two vectors of floats, lane by lane."""
+    return a(a, b), lambda _, builder, __, args: builder.select(
+        builder.fcmp_ordered(">", *args), *args
+    )
+
+
+@intrinsic
+def unpredictable(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A choice between two scalars that LLVM must not turn into a branch."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        choice = builder.select(*args)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    kind = types.unliteral(if_true)
+    return kind(types.boolean, kind, kind), emit

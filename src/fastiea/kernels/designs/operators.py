@@ -1,0 +1,107 @@
+"""Operators on one round of designs: C-contiguous int64, (size, chromosomes, genes).
+
+They work in place. `alleles` has one count for each gene of a chromosome.
+"""
+
+import numpy as np
+from numba import int64, uint8, uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from fastiea.kernels.bits.packing import first_bits
+from fastiea.kernels.compiler.jit import Array, Word, atomic_kernel, inline
+from fastiea.kernels.compiler.simd import LANES, load_first, popcount, store_first, where
+from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array
+from fastiea.kernels.random.draws import Stream
+from fastiea.kernels.random.splitmix import (
+    GAMMA,
+    advance,
+    bernoulli_word,
+    fill_words,
+    other_allele,
+    to_index,
+    to_threshold,
+)
+
+SITE_SPAN = 512
+SITE_SLOTS = SITE_SPAN + 8
+
+
+@inline
+def as_rows(designs: Array) -> tuple[Array, int]:
+    """One flat row for each design, and its length."""
+    length = designs.shape[1] * designs.shape[2]
+    return rows_view(designs, 0, len(designs), length), length
+
+
+@inline
+def copy_row(source: Array, target: Array) -> None:
+    """`target[:] = source`, which Numba would allocate for."""
+    for k in range(len(source)):
+        target[k] = source[k]
+
+
+@inline
+def gene_at(position: Word, genes: int) -> Word:
+    """Which gene of its chromosome a flat position holds: position % genes, without dividing."""
+    return position - uint64(genes * int64((int64(position) + 0.5) * (1.0 / genes)))
+
+
+@atomic_kernel
+def randomise_designs(designs: Array, alleles: Array, rng: Stream) -> None:
+    """Draw every gene uniformly."""
+    for design in range(len(designs)):
+        for chromosome in range(designs.shape[1]):
+            for gene in range(len(alleles)):
+                designs[design, chromosome, gene] = to_index(advance(rng), alleles[gene])
+
+
+@atomic_kernel
+def cross_picks(shown: Array, picks: Array, out: Array, rng: Stream) -> None:
+    """Put the one or two picks first in `out`, then even crosses of them. `out` may be `shown`."""
+    _, length = as_rows(shown)
+    first, second, kept = picks[0] * length, picks[len(picks) - 1] * length, len(picks) * length
+    for gene in range(0, length, LANES):
+        count = min(LANES, length - gene)
+        a, b = load_first(shown, first + gene, count), load_first(shown, second + gene, count)
+        store_first(out, kept - length + gene, count, b)
+        store_first(out, gene, count, a)
+        at, coins = kept + gene, uint64(0)
+        for child in range(len(out) - len(picks)):
+            coins = coins >> uint64(LANES) if child & 7 else advance(rng)
+            store_first(out, at, count, where(uint8(coins), a, b))
+            at += length
+
+
+@inline
+def list_sites(first: int, genes: int, threshold: Word, rng: Stream, sites: Array) -> int:
+    """List which of up to SITE_SPAN of `genes` genes, from `first`, mutate; and count them.
+
+    One loop over this list mispredicts its end once, where a loop for each word would each time.
+    """
+    key, count = advance(rng), 0
+    for start in range(first, min(first + SITE_SPAN, genes), 64):
+        pending = bernoulli_word(key + uint64(2 * start) * GAMMA, threshold) & first_bits(
+            genes - start
+        )
+        written, count = count, count + popcount(pending)
+        while True:  # in eights; what is written past the last site is never read
+            for k in range(8):
+                sites[uint64(written + k)] = uint64(start) + trailing_zeros(pending)
+                pending &= pending - uint64(1)
+            written += 8
+            if written >= count:
+                break
+    return count
+
+
+@atomic_kernel
+def mutate_designs(designs: Array, alleles: Array, mu: float, rng: Stream) -> None:
+    """Each gene becomes, with probability mu, one of its other alleles."""
+    genes = flat_view(designs, 0, designs.size)
+    sites, words = stack_array(SITE_SLOTS, np.uint64), stack_array(SITE_SPAN, np.uint64)
+    for first in range(0, len(genes), SITE_SPAN):
+        count = list_sites(first, len(genes), to_threshold(mu), rng, sites)
+        fill_words(words, count, advance(rng))
+        for k in range(count):
+            at = sites[k]
+            genes[at] = other_allele(words[k], genes[at], alleles[gene_at(at, len(alleles))])

@@ -1,0 +1,1 @@
+"""The kernels that users' own compiled code and the C interface call."""

@@ -1,0 +1,1 @@
+"""Random words, and the laws that are drawn from them."""

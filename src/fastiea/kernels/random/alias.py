@@ -1,0 +1,67 @@
+"""Walker's alias method: weighted draws in constant time."""
+
+import numpy as np
+from numba import int64, uint64
+
+from fastiea.kernels.compiler.jit import Array, Word, atomic_kernel, inline, kernel
+from fastiea.kernels.compiler.simd import unpredictable
+from fastiea.kernels.random.splitmix import to_index
+
+_FULL = 2**62
+
+
+@atomic_kernel
+def are_weights(rows: Array) -> bool:
+    """Whether every row is finite, non-negative and not all zero."""
+    for row in rows:
+        valid, positive = True, False
+        for weight in row:
+            valid &= (weight >= 0.0) & (weight < np.inf)
+            positive |= weight > 0.0
+        if not (valid and positive):
+            return False
+    return True
+
+
+@kernel
+def build_alias(weights: Array, table: Array) -> None:
+    """Fill `table`, int64 (len(weights), 2), with each slot's threshold and alias.
+
+    The weights are finite, non-negative and not all zero. One of zero is never drawn.
+    """
+    size, heaviest = weights.size, 0
+    for k in range(size):
+        if weights[k] > weights[heaviest]:
+            heaviest = k
+    total = 0.0
+    for weight in weights:
+        total += weight / weights[heaviest]  # their plain sum may overflow
+    shares = table.view(np.float64)  # column 0 holds shares until they become thresholds
+    for k in range(size):
+        shares[k, 0] = weights[k] / weights[heaviest] * (size / total)
+        table[k, 1] = heaviest
+
+    # Each slot below a full share is topped up by the first slot above one. A donor that falls
+    # short is topped up in turn: at once if the scan has passed it, otherwise when it gets there.
+    donor = 0
+    for scanned in range(size):
+        short = scanned
+        while short <= scanned and shares[short, 0] < 1.0:
+            while donor < size and shares[donor, 0] < 1.0:
+                donor += 1
+            if donor == size:
+                break
+            table[short, 1] = donor
+            shares[donor, 0] -= 1.0 - shares[short, 0]
+            short = donor
+    for k in range(size):
+        table[k, 0] = int64(min(shares[k, 0], 1.0) * _FULL)
+
+
+@inline
+def draw_alias(table: Array, word: Word) -> int:
+    """The slot comes from the whole part of word * size / 2**64, the coin from its fraction."""
+    slot = to_index(word, len(table))
+    coin = int64((word * uint64(len(table))) >> uint64(2))
+    threshold, alias = table[uint64(slot), 0], table[uint64(slot), 1]
+    return unpredictable(coin < threshold, slot, alias)

@@ -1,0 +1,1 @@
+"""Each algorithm's step, and the loop that plays them."""

@@ -1,0 +1,1 @@
+"""One search, many searches, and experiments that compare them."""

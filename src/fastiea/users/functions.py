@@ -1,0 +1,146 @@
+"""Users given as functions, and how the simulation loop calls any user."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeAlias
+
+import numba
+import numpy as np
+from numba.core.errors import TypingError
+from numba.extending import is_jitted
+
+from fastiea._support import checks
+from fastiea.kernels.compiler.jit import Array
+from fastiea.kernels.compiler.views import read_only
+from fastiea.kernels.designs.judging import Context, judge_by_c, judge_by_tables
+from fastiea.kernels.steps.loop import JUDGE
+from fastiea.spaces.space import Space
+from fastiea.users.tables import Drifting, Fluctuating, TableUser, Utility
+
+User: TypeAlias = Callable[[Array, Context], Any]
+
+C_SIGNATURE = (
+    "void(*)(const int64_t *, int64_t, int64_t, int64_t, int64_t, int64_t, uint64_t, double *)"
+)
+
+
+class Noisy:
+    """A user whose picks follow `scores`, while results record `utility`. Both are users."""
+
+    def __init__(self, scores: User, utility: User) -> None:
+        self.scores, self.utility = scores, utility
+
+    def __call__(self, shown: Array, context: Context) -> Any:
+        return self.scores(shown, context)
+
+
+class CFunction:
+    """A user written in C, given as a cffi function pointer; and its `utility`, if it is noisy.
+
+        void user(const int64_t *shown, int64_t size, int64_t chromosomes, int64_t genes,
+                  int64_t run, int64_t round, uint64_t seed, double *scores);
+
+    `seed` is keyed like `context.rng`. Several threads may call the function at once.
+    """
+
+    def __init__(self, scores: Any, utility: Any = None) -> None:
+        import cffi
+
+        ffi = cffi.FFI()
+        self._functions = [scores] if utility is None else [scores, utility]  # keeps them alive
+        self._addresses = np.zeros(len(self._functions), np.uint64)
+        for k, function in enumerate(self._functions):
+            if not (
+                _is_cdata(function) and function and ffi.typeof(function) is ffi.typeof(C_SIGNATURE)
+            ):
+                raise TypeError(f"a C user must be a cffi pointer {C_SIGNATURE}, not {function!r}")
+            self._addresses[k] = int(ffi.cast("uintptr_t", function))
+
+    def __call__(self, shown: Array, context: Context) -> Array:
+        designs = checks.whole("shown", shown).copy()
+        scores, utilities = np.empty((2, len(designs)))
+        judge_by_c(self._addresses.view(np.float64), designs, context, scores, utilities)
+        return scores
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a C function runs only in its own process; use threads, not an executor")
+
+
+def _is_cdata(value: Any) -> bool:
+    return type(value).__module__ == "_cffi_backend"
+
+
+def judge_for(user: Any, space: Space) -> tuple[Callable[..., bool], Array]:
+    """A judge (see `kernels.judging`) and its data. It is compiled wherever the user is."""
+    if type(user) in (Utility, Fluctuating, Drifting):  # a subclass may score differently
+        return judge_by_tables, TableUser.data_for(user, space)
+    if _is_cdata(user):
+        user = CFunction(user)
+    if isinstance(user, CFunction):
+        return judge_by_c, user._addresses.view(np.float64)
+    if not callable(user):
+        raise TypeError(f"user must be callable as user(shown, context), not {user!r}")
+    scoring = user.scores if isinstance(user, Noisy) else user
+    utility = getattr(user, "utility", None)
+    if isinstance(user, TableUser) and type(user).utility is TableUser.utility:
+        if user.noise and type(user).__call__ is not TableUser.__call__:
+            raise TypeError(
+                f"{type(user).__name__} has noise and its own scores, so it must define utility"
+            )
+        utility = utility if user.noise else None  # it would not know a subclass's own scores
+    if is_jitted(scoring) and (utility is None or is_jitted(utility)):
+        return _compiled_judge(scoring, utility), np.empty(0)
+    return functools.partial(_python_judge, scoring, utility), np.empty(0)
+
+
+def _python_judge(
+    scoring: User,
+    utility: User | None,
+    data: Array,
+    shown: Array,
+    context: Context,
+    scores: Array,
+    utilities: Array,
+) -> bool:
+    position = context.rng._state[0]
+    try:
+        judged = scoring(shown.copy(), context)
+        scores[:] = checks.scores_for(len(shown), judged, "the user's scores")
+        if utility is not None:
+            context.rng._state[0] = position  # both meet the same chances
+            judged = utility(shown.copy(), context)
+            utilities[:] = checks.scores_for(len(shown), judged, "the user's utility")
+    except Exception as error:
+        error.add_note(f"The user was judging round {context.round} of run {context.run}.")
+        raise
+    return utility is not None
+
+
+@numba.njit(forceinline=True)
+def _deliver(judged: Array, out: Array) -> None:
+    if len(judged) != len(out):
+        raise ValueError("the user must return an array whose shape is one score for each design")
+    for k in range(len(out)):
+        out[k] = judged[k]
+
+
+@functools.lru_cache(maxsize=64)
+def _compiled_judge(scoring: User, utility: Any) -> Callable[..., bool]:
+    def plain(data: Array, shown: Array, context: Context, scores: Array, utilities: Array) -> bool:
+        _deliver(scoring(read_only(shown), context), scores)
+        return False
+
+    def noisy(data: Array, shown: Array, context: Context, scores: Array, utilities: Array) -> bool:
+        position = context.rng[0]
+        _deliver(scoring(read_only(shown), context), scores)
+        context.rng[0] = position
+        _deliver(utility(read_only(shown), context), utilities)
+        return True
+
+    try:
+        return numba.njit(JUDGE)(plain if utility is None else noisy)
+    except TypingError as error:
+        raise TypeError(
+            "an @njit user must take (shown, context), leave shown unchanged, and return an array "
+            "whose shape is one score for each design; Numba's reason is above"
+        ) from error

@@ -1,0 +1,191 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import fastiea as fi
+from fastiea.commands.self_test import expect_law
+
+pytestmark = pytest.mark.bounds
+
+SPACE = fi.Space([3, 1, 10], chromosomes=2)
+USER = fi.users.Utility(np.random.default_rng(1).integers(4, size=(2, 3, 10)))
+CAPM = {"mu": 0.15, "alpha": 3, "uniform": 0.2}
+
+
+def play(space, algorithm, user, **options):
+    return fi.simulate(space, algorithm, user, seed=1, keep_populations=True, **options).populations
+
+
+def indifferent(space):
+    return fi.users.Utility(np.zeros((*space.shape, space.alleles.max())))
+
+
+def features(populations):
+    """Of the last round: each design's score and last gene, the variety, and what was kept."""
+    last, before = populations[:, -1], populations[:, -2]
+    same = (last[:, :, None] == last[:, None]).all((3, 4))
+    kept = (last[:, :, None] == before[:, None]).all((3, 4))
+    changed = (last[:, -1] != last[:, 0]).sum((1, 2))
+    return [*USER(last).T, *last[:, :, 1, 2].T, same.sum((1, 2)), kept.sum((1, 2)), changed]
+
+
+def least_p(first, second):
+    pairs = zip(features(first), features(second), strict=True)
+    return min(stats.mannwhitneyu(a, b).pvalue for a, b in pairs if np.ptp(np.r_[a, b]))
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("SGA", {"mu": 0.2}),
+        ("SGA", {"mu": 0.2, "picks": 1}),
+        ("FPGA", {"mu": 0.5, "population": 9}),
+        ("PBIL", {"mu": 0.6, "alpha": 0.4, "shift": 0.3}),
+        ("PBIL", {"mu": 0.1, "alpha": 0.7, "shared": True}),
+        ("CAPM", CAPM),
+        ("CAPM", CAPM | {"picks": 1, "mu": 0.6}),
+        ("CAPM", CAPM | {"oriented": False}),
+        ("CAPM", CAPM | {"remove_clones": False, "mutate_elites": False}),
+    ],
+    ids=str,
+)
+def test_agrees_in_law_with_its_reference(name, parameters):
+    twin = getattr(fi.reference, name)(size=4, **parameters)
+    slow = fi.reference.simulate(SPACE, twin, USER, runs=1200, rounds=4, seed=1)
+    fast = play(SPACE, getattr(fi, name)(size=4, **parameters), USER, runs=20_000, rounds=4)
+    assert least_p(slow, fast) > 1e-5
+
+
+def test_the_comparison_in_law_sees_a_wrong_rate():
+    right, wrong = (
+        play(SPACE, fi.SGA(size=4, mu=mu), USER, runs=1200, rounds=4) for mu in (0.2, 0.3)
+    )
+    assert least_p(right, wrong) < 1e-5
+
+
+@pytest.mark.parametrize("mu", [1e-5, 0.01, 0.37, 1.0])
+def test_long_designs_are_crossed_evenly_and_mutated_at_the_rate(mu):
+    space = fi.Space([4] * 7, chromosomes=43)
+    parents = np.zeros((2, 43, 7), int) + np.reshape([0, 1], (2, 1, 1))
+    user = fi.users.Utility(np.broadcast_to([1, 1, 0, 0], (43, 7, 4)))
+    children = play(space, fi.SGA(size=21, mu=mu), user, runs=400, rounds=2, initial=parents)[
+        :, 1, 2:
+    ]
+    law = [0.5 - mu / 3, 0.5 - mu / 3, mu / 3, mu / 3]
+    expect_law("genes", children, law)
+    expect_law("neighbouring children", 4 * children[:, 0] + children[:, 8], np.outer(law, law))
+    expect_law("neighbouring genes", 4 * children[:, :, 0] + children[:, :, 1], np.outer(law, law))
+
+
+def test_pbil_samples_its_updated_matrix():
+    space, algorithm = fi.Space([21]), fi.PBIL(mu=0, alpha=0.3, size=37)
+    user = fi.users.Utility([[np.eye(21)[16]]])
+    drawn = play(space, algorithm, user, runs=2000, rounds=2, initial=[[16]])[:, 1]
+    expect_law("alleles", drawn, 0.7 / 21 + 0.3 * np.eye(21)[16])
+
+
+@given(
+    st.lists(st.integers(1, 4) | st.just(300), min_size=1, max_size=4),
+    st.integers(1, 3),
+    st.sampled_from([1, 2, 3, 10, 70, 600]),
+    st.sampled_from([0.0, 0.1, 1.0]),
+    st.integers(1, 2),
+)
+def test_any_space_and_size_stays_in_range_and_capm_shows_no_needless_clone(
+    alleles, chromosomes, size, mu, picks
+):
+    space, options = fi.Space(alleles, chromosomes=chromosomes), {"size": size, "mu": mu}
+    options["picks"] = min(picks, size)
+    for algorithm in (fi.SGA, fi.FPGA, fi.PBIL, lambda **o: fi.CAPM(alpha=1e6, uniform=0, **o)):
+        shown = play(space, algorithm(**options), indifferent(space), runs=1, rounds=6)[0]
+        assert ((shown >= 0) & (shown < alleles)).all()
+    assert {len(np.unique(designs, axis=0)) for designs in shown} == {min(size, space.size)}
+
+
+@pytest.mark.parametrize("algorithm", [fi.SGA(), fi.FPGA(), fi.CAPM(mutate_elites=False)])
+def test_elitist_algorithms_never_lose_their_best(algorithm):
+    result = fi.simulate(SPACE, algorithm, USER, runs=200, seed=1)
+    assert np.array_equal(result.best, result.best_so_far)
+
+
+@given(
+    st.lists(st.integers(1, 5), min_size=1, max_size=3),
+    st.integers(1, 3),
+    st.sampled_from([1, 2, 3, 4, 25]),
+    st.integers(1, 2),
+)
+def test_the_learner_works_at_any_size_and_shows_no_needless_clone(
+    alleles, chromosomes, size, picks
+):
+    space, learner = (
+        fi.Space(alleles, chromosomes=chromosomes),
+        fi.PreferenceLearner(size=size, picks=min(picks, size)),
+    )
+    shown = play(space, learner, indifferent(space), runs=1, rounds=4)[0]
+    assert ((shown >= 0) & (shown < alleles)).all()
+    assert {len(np.unique(designs, axis=0)) for designs in shown} == {min(size, space.size)}
+
+
+def test_the_learner_uses_only_which_designs_were_picked():
+    rounds = []
+    for answer in (
+        {"picks": [2, 7]},
+        {"picks": [7, 2]},
+        {"scores": [0, 1, 50, 3, 4, 5, 6, 9, 8, -7]},
+    ):
+        search = fi.Search(fi.trademark.space(), fi.PreferenceLearner(), seed=1)
+        for _ in range(3):
+            search.ask()
+            search.tell(**answer)
+        rounds.append(search.ask().tolist())
+    assert rounds[0] == rounds[1] == rounds[2]
+
+
+@pytest.mark.parametrize("picks", [1, 2])
+def test_the_learner_needs_under_half_of_capms_rounds_for_a_shared_taste(picks):
+    space, user = fi.trademark.space(), fi.trademark.ranking_user()
+    learner, capm = (
+        np.median(
+            fi.simulate(space, kind(picks=picks), user, runs=60, seed=1, target=90).rounds_to(90)
+        )
+        for kind in (fi.PreferenceLearner, fi.CAPM)
+    )
+    assert learner < capm / 2
+
+
+def test_the_learner_follows_a_reversed_taste_past_its_memory(random):
+    table = random.permuted(np.tile(np.arange(6.0), (3, 2, 1)), axis=2)
+    user = fi.users.Drifting(table, 5 - table, until=120)
+    result = fi.simulate(
+        fi.Space([6, 6], chromosomes=3), fi.PreferenceLearner(), user, runs=8, rounds=130, seed=1
+    )
+    assert result.mean_best[[25, -1]] == pytest.approx([30 - 30 * 25 / 119, 30], abs=1.5)
+
+
+def test_default_rates_beat_the_papers_on_the_trademark_space():
+    space, user = fi.trademark.space(), fi.trademark.ranking_user()
+    for kind in (fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM):
+        default, paper = (
+            fi.simulate(space, a, user, seed=1).best.mean() for a in (kind(), kind.paper())
+        )
+        assert default > paper - 0.5
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: fi.SGA(mu=np.nan), ValueError, "mu"),
+        (lambda: fi.SGA(size=0), ValueError, "size"),
+        (lambda: fi.SGA(picks=3), ValueError, "picks must be at most 2"),
+        (lambda: fi.SGA(size=1), ValueError, "picks must be at most 1"),
+        (lambda: fi.FPGA(population=5), ValueError, "population"),
+        (lambda: fi.PBIL(alpha=2), ValueError, "alpha"),
+        (lambda: fi.CAPM(alpha=-1), ValueError, "alpha"),
+        (lambda: fi.CAPM(oriented="no"), TypeError, "oriented"),
+    ],
+)
+def test_bad_parameters(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
