@@ -15,7 +15,8 @@ from fastiea.bits.transition import (
     transition_probability,
 )
 from fastiea.rng import Rng
-from fastiea.searching.experiment import Comparison, compare, grid
+from fastiea.searching.comparison import Comparison
+from fastiea.searching.experiment import compare, grid
 from fastiea.searching.results import Result
 from fastiea.searching.search import Search
 from fastiea.searching.simulation import simulate

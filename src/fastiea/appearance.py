@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks, memory
+from fastiea._support.aliases import Array
+from fastiea._support.logarithms import probabilities_from
 from fastiea._support.threads import run_chunks
-from fastiea.kernels.compiler.jit import Array
 from fastiea.kernels.designs import appearance
 from fastiea.kernels.random.alias import build_alias
 from fastiea.kernels.random.splitmix import next_key
@@ -63,17 +64,18 @@ class AppearanceArray:
         genes = checks.whole("cells", cells)
         rows = self._rows("cells", genes)
         logs = np.empty(len(rows))
-        appearance.appearance_log_probability(self._state, rows, logs)
-        return checks.probabilities_from(logs.reshape(genes.shape[:-1]), log)
+        with self._lock:
+            appearance.appearance_log_probability(self._state, rows, logs)
+        return probabilities_from(logs.reshape(genes.shape[:-1]), log)
 
     def sample(self, count: int, *, rng: Seed = None) -> Array:
         """`count` independent chromosomes, as int64 (count, genes)."""
         count = checks.integer("count", count, 0)
         drawn = memory.empty((count, len(self._alleles)), np.int64, "the sample")
-        if count <= _FEW_DRAWS:
-            appearance.appearance_sample(self._state, state_of(rng), drawn)
-            return drawn
         with self._lock:
+            if count <= _FEW_DRAWS:
+                appearance.appearance_sample(self._state, state_of(rng), drawn)
+                return drawn
             excess, aliases = appearance.picked(self._state)[2], None
             if count > len(excess) and excess.any():
                 aliases = np.empty((len(excess), 2), np.int64)
@@ -93,7 +95,8 @@ class AppearanceArray:
         given = checks.numeric("x", x)
         checks.holds_alleles(given.dtype, self._alleles)
         genes = self._rows("x", checks.whole("x", given)).flatten()
-        appearance.appearance_mutate(self._state, genes, mu, uniform, state_of(rng))
+        with self._lock:
+            appearance.appearance_mutate(self._state, genes, mu, uniform, state_of(rng))
         return genes.reshape(given.shape).astype(given.dtype, copy=False)
 
     def marginal(self, gene: int) -> Array:

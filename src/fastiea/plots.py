@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastiea.searching.experiment import Comparison
+from fastiea.searching.comparison import Comparison
+from fastiea.searching.results import score_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +26,9 @@ def curves(
         (line,) = ax.plot(rounds, mean)
         low, high = result.interval(confidence=confidence, so_far=so_far)
         ax.fill_between(rounds, low, high, color=line.get_color(), alpha=0.25, linewidth=0)
-    return _finish(ax, comparison, "Mean best so far" if so_far else "Mean best shown")
+    stops = {score_name(each.target) for each in comparison.values() if each.target is not None}
+    stop = f" (runs stop at {', '.join(sorted(stops))})" if stops else ""
+    return _finish(ax, comparison, f"Mean best {'so far' if so_far else 'shown'}{stop}")
 
 
 def success(comparison: Comparison, score: float, *, ax: "Axes | None" = None) -> "Axes":
@@ -34,7 +37,7 @@ def success(comparison: Comparison, score: float, *, ax: "Axes | None" = None) -
     for result in comparison.values():
         rounds = np.arange(1, result.best.shape[1] + 1)
         ax.step(rounds, (result.rounds_to(score)[:, None] <= rounds).mean(axis=0), where="post")
-    return _finish(ax, comparison, f"Share of runs that reached {score:g}")
+    return _finish(ax, comparison, f"Share of runs that reached {score_name(score)}")
 
 
 def _new_axes() -> "Axes":
@@ -46,6 +49,7 @@ def _new_axes() -> "Axes":
 def _finish(ax: "Axes", comparison: Comparison, quantity: str) -> "Axes":
     ax.set(xlabel="Round", ylabel=quantity)
     ax.grid(alpha=0.3)
-    for text in ax.legend(ax.get_lines()[-len(comparison) :], list(comparison)).get_texts():
-        text.set_parse_math(False)  # a name with dollar signs stays text
+    legend = ax.legend(ax.get_lines()[-len(comparison) :], ["name"] * len(comparison))
+    for text, name in zip(legend.get_texts(), comparison, strict=True):
+        text.set(text=name, parse_math=False)  # a name with $ or a leading _ stays as it is
     return ax

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastiea._support import checks, memory
-from fastiea.kernels.compiler.jit import Array
-from fastiea.kernels.random.draws import RNG, draw_below, draw_normal, draw_unit
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.rng_type import Position
+from fastiea.kernels.random.draws import fill_integers, fill_normals, fill_units
 from fastiea.kernels.random.splitmix import MAX_CHOICES, next_key
 
 Seed: TypeAlias = (
@@ -17,7 +18,7 @@ Seed: TypeAlias = (
 Size: TypeAlias = int | tuple[int, ...] | None
 
 
-class Rng:
+class Rng(Position):
     """A SplitMix64 stream. Each call that it is passed to draws fresh samples from it.
 
     An int or a SeedSequence is hashed, so neighbouring seeds are unrelated. An `Rng` or a NumPy
@@ -26,30 +27,25 @@ class Rng:
     It can be passed into `@njit` code, where `random`, `integers` and `normal` work alike.
     """
 
-    __slots__ = ("_address", "_state")
-    _numba_type_ = RNG
+    __slots__ = ()
 
     def __init__(self, seed: Seed = None) -> None:
         self._start_at(_position(seed))
 
-    def _start_at(self, position: int) -> None:
-        self._state = np.array([position], np.uint64)
-        self._address = self._state.ctypes.data  # what compiled code is given
-
     def random(self, size: Size = None) -> Any:
         """Uniform on [0, 1): one float, or an array of shape `size`."""
-        return _draws(lambda: draw_unit(self._state), size, float)
+        return self._draw(fill_units, size, float)
 
     def integers(self, low: int, high: int | None = None, size: Size = None) -> Any:
         """Uniform on range(low, high), or on range(low) without `high`."""
         start = 0 if high is None else checks.integer("low", low, -(2**62), 2**62)
         stop = checks.integer("high", low if high is None else high, start + 1, start + MAX_CHOICES)
-        return _draws(lambda: start + draw_below(self._state, stop - start), size, np.int64)
+        return self._draw(fill_integers, size, int, start, stop)
 
     def normal(self, loc: float = 0.0, scale: float = 1.0, size: Size = None) -> Any:
         """Normal, with mean `loc` and standard deviation `scale`."""
         loc, scale = checks.real("loc", loc), checks.non_negative("scale", scale)
-        return _draws(lambda: loc + scale * draw_normal(self._state), size, float)
+        return self._draw(fill_normals, size, float, loc, scale)
 
     def spawn(self, count: int) -> list["Rng"]:
         """`count` independent generators. Each call gives new ones."""
@@ -66,15 +62,16 @@ class Rng:
     def __repr__(self) -> str:
         return f"<fastiea.Rng at position {int(self._state[0]):#018x}>"
 
-
-def _draws(draw: Callable[[], Any], size: Size, dtype: type) -> Any:
-    if size is None:
-        return draw()
-    shape = tuple(checks.integer("size", side, 0) for side in np.atleast_1d(size))
-    values = memory.empty(shape, dtype, "the sample")
-    for k in range(values.size):
-        values.flat[k] = draw()
-    return values
+    def _draw(self, fill: Callable[..., None], size: Size, dtype: type, *parameters: Any) -> Any:
+        if size is None:
+            values: Array = np.empty(1, dtype)
+            fill(self._state, *parameters, values)
+            return values.item()
+        sides = size if isinstance(size, tuple | list | np.ndarray) else [size]
+        shape = tuple(checks.integer("size", side, 0) for side in sides)
+        values = memory.empty(shape, dtype, "the sample")
+        fill(self._state, *parameters, values.ravel())
+        return values
 
 
 def _position(seed: Seed) -> int:

@@ -6,7 +6,7 @@ import json
 import os
 from typing import Any
 
-from fastiea._support.files import write_atomically
+from fastiea._support.files import write_file
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -21,11 +21,15 @@ class Table(list[dict[str, Any]]):
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gains a leading '."""
+        write_file(path, self.csv_bytes())
+
+    def csv_bytes(self) -> bytes:
+        """What `to_csv` writes. Excel needs a byte order mark for anything beyond ASCII."""
         text, columns = io.StringIO(), self.columns
         writer = csv.writer(text)
         writer.writerow(map(_csv_cell, columns))
         writer.writerows([_csv_cell(row.get(name)) for name in columns] for row in self)
-        write_atomically(path, text.getvalue().encode())
+        return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
 
     def __str__(self) -> str:
         """An aligned Markdown table."""
@@ -46,5 +50,5 @@ def _csv_cell(value: Any) -> Any:
 
 def _text_cell(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.4g}"
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
     return "" if value is None else " ".join(str(value).split()).replace("|", r"\|")

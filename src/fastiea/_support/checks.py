@@ -3,14 +3,15 @@
 import math
 import numbers
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiea._support.aliases import Array
 from fastiea.kernels.bits.packing import first_out_of_range
-from fastiea.kernels.compiler.jit import Array
-from fastiea.kernels.random.alias import are_weights
+from fastiea.kernels.random.alias import all_are_weights
 from fastiea.kernels.random.splitmix import MAX_CHOICES
 
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
@@ -147,33 +148,12 @@ def selection_weights(value: ArrayLike, size: int) -> Array:
     weights = np.ascontiguousarray(numeric("selection", value), np.float64)
     if weights.shape[-1] != size:
         raise ValueError(f"selection has {weights.shape[-1]} weights for {size} individuals")
-    if are_weights(weights.reshape(-1, size)):
+    if all_are_weights(weights.reshape(-1, size)):
         return weights
     if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
         found = first_where("selection", weights, wrong)
         raise ValueError(f"selection weights must be finite and at least 0, but {found}")
     raise ValueError("selection weights are all zero, so no parent can be drawn")
-
-
-def probabilities_from(logs: Array, log: bool) -> Any:
-    """`logs` or their exponentials; a float if there are no axes. Zero means impossible."""
-    if log:
-        return logs if logs.ndim else float(logs)
-    with np.errstate(under="ignore"):
-        values = np.exp(logs)
-    if not values.all() and (lost := (values == 0) & (logs > -np.inf)).any():
-        raise FloatingPointError(
-            f"the probability exp({logs[lost].flat[0]:.6g}) is positive but underflows "
-            "to zero; pass log=True"
-        )
-    return values if values.ndim else float(values)
-
-
-def plain(value: Any) -> Any:
-    """The `default` of `json.dumps`: NumPy values become Python ones."""
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    raise TypeError(f"{type(value).__name__} is not a JSON type")
 
 
 def flag(name: str, value: Any) -> bool:
@@ -228,27 +208,8 @@ def distribution(name: str, value: ArrayLike) -> Array:
     return chances
 
 
-def distribution_over(name: str, value: Any, states: int) -> Array:
-    """A private distribution over states, given as one or as the number of a single state."""
-    if np.isscalar(value):
-        return np.eye(1, states, integer(name, value, 0, states - 1))[0]
-    if (shape := numeric(name, value).shape) != (states,):
-        raise ValueError(
-            f"{name} must have a probability for each of {states} states, not shape {shape}"
-        )
-    return distribution(name, value)
-
-
-def state_mask(name: str, value: Any, states: int) -> Array:
-    """A set of states as a new mask, given as one or as their numbers."""
-    chosen = np.atleast_1d(sorted(value) if isinstance(value, set | frozenset) else value)
-    if chosen.dtype == bool:
-        if chosen.shape != (states,):
-            raise ValueError(f"a mask of {name} must have shape ({states},), not {chosen.shape}")
-        return chosen.copy()
-    numbers = whole(name, chosen) if chosen.size else np.empty(0, np.int64)
-    if (wrong := (numbers < 0) | (numbers >= states)).any():
-        raise ValueError(
-            f"states run from 0 to {states - 1}, but {first_where(name, numbers, wrong)}"
-        )
-    return np.bincount(numbers.ravel(), minlength=states) > 0
+def several(name: str, values: Any) -> list[Any]:
+    """The items of anything iterable, other than text."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list, not {values!r}")
+    return list(values)

@@ -1,26 +1,139 @@
-"""Writing files so that a crash or a full disk leaves the old contents whole."""
+"""Writing files so that a crash or a full disk leaves the old contents whole.
+
+A replaced file keeps its owner, group, permissions and links, and a read-only one is refused.
+"""
 
 import contextlib
+import errno
 import os
 import secrets
 import shutil
+import signal
+import stat
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace the file at `path`, or where it links to, once `data` is safely on disk."""
+def write_file(path: str | os.PathLike[str], data: bytes) -> None:
+    """Replace the file at `path`, or where it links to. A pipe or a device is written to."""
+    write_files({path: data})
+
+
+def write_files(contents: Mapping[Any, bytes]) -> None:
+    """Replace several files together: none until all are on disk, and then all, despite Ctrl-C."""
+    with contextlib.ExitStack() as drafts:
+        commits = [drafts.enter_context(_prepared(*each)) for each in contents.items()]
+        # A lone write may be to a pipe that never drains, which Ctrl-C must be able to end.
+        with _ctrl_c_deferred() if len(commits) > 1 else contextlib.nullcontext():
+            for path, commit in zip(contents, commits, strict=True):
+                with _naming(path):
+                    commit()
+
+
+@contextlib.contextmanager
+def _prepared(path: Any, data: bytes) -> Iterator[Callable[[], object]]:
+    """Does all that can be undone, and yields the step that cannot."""
     target = Path(path).resolve()
     draft = target.with_name(f".fastiea-{secrets.token_hex(8)}.tmp")
     try:
-        with draft.open("xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        with _naming(path):
+            commit = _prepare(Path(path), target, draft, data)
+        yield commit
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def _prepare(path: Path, target: Path, draft: Path, data: bytes) -> Callable[[], object]:
+    old = path.stat() if path.exists() else None
+    if old:
+        for number, stream in ((1, sys.stdout), (2, sys.stderr)):
+            with contextlib.suppress(OSError):  # it may be closed
+                if os.path.samestat(old, os.fstat(number)):
+                    return lambda: _write_standard(number, stream, data)
+        if not stat.S_ISREG(old.st_mode):
+            return lambda: path.write_bytes(data)
+        if not (old.st_mode & 0o222 and os.access(path, os.W_OK)):
+            raise PermissionError(errno.EACCES, "The file is read-only")
+        if old.st_nlink > 1:
+            return lambda: _overwrite(target, data)
+    try:
+        with draft.open("xb") as file:
+            if old:
+                new = draft.stat()
+                if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+                    os.chown(draft, old.st_uid, old.st_gid)
+                shutil.copystat(target, draft)
+            _write_through(file, data)
+    except PermissionError:
+        if not old:
+            raise
+        return lambda: _overwrite(target, data)  # it is another's file, or in a read-only folder
+    return lambda: _rename(draft, target)
+
+
+def _write_standard(number: int, stream: Any, data: bytes) -> None:
+    """Opening /dev/stdout afresh would lose the place in a file that it is redirected to."""
+    if stream:
+        stream.flush()
+    with open(number, "wb", closefd=False) as file:
+        file.write(data)
+
+
+def _write_through(file: Any, data: bytes) -> None:
+    file.write(data)
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _rename(draft: Path, target: Path) -> None:
+    draft.replace(target)
+    with contextlib.suppress(OSError):  # Windows and some file systems cannot sync a folder
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _overwrite(target: Path, data: bytes) -> None:
+    """For a file that a new one cannot stand in for. It grows first, in case the disk is full."""
+    size = target.stat().st_size
+    with _ctrl_c_deferred():
+        try:
+            with target.open("ab") as file:
+                _write_through(file, data[size:])
+        except OSError:
+            os.truncate(target, size)
+            raise
+        with target.open("r+b") as file:
+            file.truncate(len(data))
+            _write_through(file, data)
+
+
+@contextlib.contextmanager
+def _naming(path: Any) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextlib.contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread() or not callable(
+        signal.getsignal(signal.SIGINT)
+    ):
+        yield
+        return
+    pressed: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)

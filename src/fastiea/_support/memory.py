@@ -1,40 +1,25 @@
 """Refusing requests that cannot fit, before anything is allocated."""
 
-import contextlib
 import math
-from collections.abc import Iterator
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
+from fastiea._support.cgroups import spare_memory
 
 ALWAYS_FITS = 2**27
 """Bytes below which asking the system would cost more than the work."""
 
 _ALWAYS_FITTING_ELEMENTS = ALWAYS_FITS // 16
-_CGROUPS = Path("/sys/fs/cgroup")
-_OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
 def available() -> int:
     """The bytes that this process can still take."""
     import psutil  # slow to import, and only large requests need it
 
-    used = psutil.Process().memory_info().rss
-    return max(min([psutil.virtual_memory().available, *(cap - used for cap in _caps())]), 0)
-
-
-def _caps() -> Iterator[int]:
-    """The limits of containers and cluster jobs, which kill a process instead of refusing it."""
-    lines = _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []
-    for _, controllers, group in (line.split(":", 2) for line in lines):
-        name = "memory.limit_in_bytes" if controllers else "memory.max"
-        for folder in (Path(group), *Path(group).parents):
-            with contextlib.suppress(OSError, ValueError):  # no such file, or no limit
-                yield int((_CGROUPS / controllers / folder.relative_to("/") / name).read_text())
+    return max(min([psutil.virtual_memory().available, *spare_memory()]), 0)
 
 
 def describe(count: int) -> str:

@@ -1,19 +1,22 @@
 """Running a kernel over a range in short chunks, on several threads where that pays.
 
-Kernels release the GIL and run on a plain thread pool. Unlike Numba's parallel back ends, that
+Long kernels release the GIL and run on a plain thread pool. Unlike Numba's parallel back ends, that
 survives fork and concurrent callers; and between chunks, Ctrl-C gets through.
 """
 
+import contextlib
+import functools
 import os
 import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Executor, Future, wait
 from typing import Any, TypeVar
 
 import numba
 
 from fastiea._support import checks
+from fastiea._support.cgroups import cpu_quotas
 
 MAX_THREADS = 1024
 _WORTH_A_THREAD_NS = 150_000
@@ -24,28 +27,57 @@ _CHUNKS_PER_THREAD = 4  # so that a thread on a busy core holds nobody up
 T = TypeVar("T")
 
 
-def _new_pool() -> None:
-    global _pool
-    _pool = ThreadPoolExecutor(MAX_THREADS, "fastiea")  # threads start on demand
+@functools.cache
+def _pool() -> Executor:
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(MAX_THREADS, "fastiea")  # threads start on demand
 
 
-_pool: ThreadPoolExecutor
-_new_pool()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_new_pool)
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def thread_count(threads: int | None) -> int:
-    """`threads` checked; None means every core that Numba may use."""
-    if threads is None:
-        return numba.config.NUMBA_NUM_THREADS
-    if type(threads) is int and 1 <= threads <= MAX_THREADS:  # small calls feel every check
-        return threads
+def _submit(task: Callable[[], None]) -> Future[None]:
+    if threading.main_thread().is_alive():
+        with contextlib.suppress(RuntimeError):
+            return _pool().submit(task)
+    # Pools close at the main script's last line, while other threads may still have work.
+    future: Future[None] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                task()
+            except BaseException as error:
+                future.set_exception(error)
+            else:
+                future.set_result(None)
+
+    threading.Thread(target=run).start()
+    return future
+
+
+def checked_threads(threads: int | None) -> int | None:
+    """A number of threads, or None for `default_threads`."""
+    if threads is None or (type(threads) is int and 1 <= threads <= MAX_THREADS):
+        return threads  # small calls feel every check
     return checks.integer("threads", threads, 1, MAX_THREADS)
 
 
+def default_threads() -> int:
+    """The cores that both Numba's settings and any CPU quota allow."""
+    try:
+        numba.threading_layer()
+    except ValueError:  # nothing has set the count, and asking would start a layer that fork kills
+        allowed = numba.config.NUMBA_NUM_THREADS
+    else:
+        allowed = numba.get_num_threads()
+    return min(allowed, MAX_THREADS, *cpu_quotas())
+
+
 def run_chunks(
-    kernel: Callable[..., T], args: tuple[Any, ...], units: int, unit_ns: float, threads: int
+    kernel: Callable[..., T], args: tuple[Any, ...], units: int, unit_ns: float, threads: int | None
 ) -> list[T]:
     """Call `kernel(*args, start, stop)` over range(units), given a unit's rough cost.
 
@@ -53,7 +85,7 @@ def run_chunks(
     """
     if units * unit_ns < 2 * _WORTH_A_THREAD_NS:
         return [kernel(*args, 0, units)]
-    threads = min(threads, units, int(units * unit_ns / _WORTH_A_THREAD_NS))
+    threads = min(threads or default_threads(), units, int(units * unit_ns / _WORTH_A_THREAD_NS))
     step = max(1, int(_CHUNK_NS / unit_ns))
     if threads > 1:
         step = min(step, -(-units // (threads * _CHUNKS_PER_THREAD)))
@@ -70,7 +102,7 @@ def run_chunks(
         finally:
             starts.clear()  # after an error or Ctrl-C, the other threads stop too
 
-    helpers = [_pool.submit(work) for _ in range(threads - 1)]
+    helpers = [_submit(work) for _ in range(threads - 1)]
     try:
         work()
     finally:
@@ -105,11 +137,11 @@ def supervise(
     running: list[Future[None]] = []
     try:
         if here:
-            running.append(_pool.submit(keep_polling))
+            running.append(_submit(keep_polling))
             tasks[0]()
             return
         for task in tasks:
-            running.append(_pool.submit(task))
+            running.append(_submit(task))
         while True:
             done, pending = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
             for future in done:
@@ -121,3 +153,12 @@ def supervise(
         ended.set()
         cancel()
         wait(running)
+
+
+def checked_executor(executor: Any) -> Any:
+    """A `concurrent.futures` executor or None. A Dask client gives its own."""
+    if hasattr(executor, "get_executor"):
+        executor = executor.get_executor()
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor must be a concurrent.futures executor, not {executor!r}")
+    return executor

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastiea._support import checks
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
 from fastiea.kernels.foreign.containers import choose_sites, swap_elements
 
 

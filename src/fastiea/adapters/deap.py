@@ -16,12 +16,8 @@ import numpy as np
 from fastiea._support.extras import needs_extra
 from fastiea.adapters._genes import sites
 from fastiea.bits.packed import bit_patterns
-from fastiea.kernels.foreign.containers import (
-    holds_only,
-    negate_elements,
-    swap_elements,
-    swap_items,
-)
+from fastiea.kernels.foreign.containers import negate_elements, swap_elements
+from fastiea.kernels.foreign.lists import READABLE, holds_only, swap_items
 
 with needs_extra("deap"):
     from deap import algorithms, base, creator, tools
@@ -38,8 +34,18 @@ _ARRAY_CODINGS = {code: _NUMPY_CODINGS[np.dtype(code)] for code in "bBhHiIlLqQfd
 _NUMPY_SCALARS = [
     np.dtype(code).type for code in "?" + np.typecodes["AllInteger"] + np.typecodes["AllFloat"]
 ]
-_IMMUTABLE = np.array([id(kind) for kind in (int, bool, float, str, type(None), *_NUMPY_SCALARS)])
-_COPY_HOOKS = ("__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
+_IMMUTABLE = frozenset((int, bool, float, str, type(None), *_NUMPY_SCALARS))
+_IMMUTABLE_IDS = np.array([id(kind) for kind in _IMMUTABLE])
+_COPY_HOOKS = (
+    "__deepcopy__",
+    "__reduce__",
+    "__reduce_ex__",
+    "__getstate__",
+    "__setstate__",
+    "__new__",
+    "__getnewargs__",
+    "__getnewargs_ex__",
+)
 _ITEM_HOOKS = ("__getitem__", "__setitem__", "__len__", "__iter__", "append", "extend")
 _per_class: Any = functools.lru_cache(maxsize=256)
 
@@ -52,7 +58,7 @@ def cxUniform(ind1: Any, ind2: Any, indpb: float) -> tuple[Any, Any]:
             a, b = np.frombuffer(ind1, coding[0]), np.frombuffer(ind2, coding[0])
             swap_elements(a, b, float(indpb), random.getrandbits(63))
             return ind1, ind2
-        if _container(type(ind1)) is list is _container(type(ind2)):
+        if READABLE and _container(type(ind1)) is list is _container(type(ind2)):
             swap_items(id(ind1), id(ind2), float(indpb), random.getrandbits(63))
             return ind1, ind2
     return tools.cxUniform(ind1, ind2, indpb)
@@ -95,7 +101,7 @@ def clone(individual: Any) -> Any:
     attributes = individual.__dict__
     fitness = attributes.get("fitness")
     if len(attributes) == 1 and _is_bare_fitness(type(fitness)):
-        twin.fitness = same = object.__new__(type(fitness))
+        twin.__dict__["fitness"] = same = object.__new__(type(fitness))
         same.wvalues = fitness.wvalues
     else:
         twin.__dict__.update(copy.deepcopy(attributes, {id(individual): twin}))
@@ -165,11 +171,11 @@ def _container(kind: type) -> type | None:
 
 
 def _copy_list(individual: Any) -> Any:
-    if not holds_only(id(individual), _IMMUTABLE):
-        return None
     twin = list.__new__(type(individual))
-    twin += individual
-    return twin
+    list.__iadd__(twin, individual)
+    if READABLE:
+        return twin if holds_only(id(twin), _IMMUTABLE_IDS) else None
+    return twin if _IMMUTABLE.issuperset(map(type, twin)) else None
 
 
 def _copy_array(individual: Any) -> Any:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastiea._support.aliases import Array
 from fastiea._support.extras import needs_extra
 from fastiea.adapters._genes import sites, swap_half
-from fastiea.kernels.compiler.jit import Array
 
 with needs_extra("pygad"):
     from pygad import GA
@@ -142,4 +142,9 @@ def _values_of(ga: GA, gene: int, space: Any) -> Array:
             f"bit_flip_mutation needs a gene_space of at most {MAX_VALUES:,} listed values for "
             f"each gene, but gene {gene} has {space!r}"
         )
-    return ga.get_gene_space_values(gene)
+    if isinstance(space, dict) and "step" in space:
+        space = np.arange(space["low"], space["high"], space["step"]).tolist()
+    elif not isinstance(space, range):
+        return ga.get_gene_space_values(gene)
+    # PyGAD draws from these before it converts, so values that become equal each keep their share.
+    return np.sort(ga.change_gene_dtype_and_round(gene, np.array(space, object)))

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from fastiea._support.aliases import Array
 from fastiea._support.extras import needs_extra
 from fastiea.adapters._genes import is_plain, sites, swap_half
-from fastiea.kernels.compiler.jit import Array
 
 with needs_extra("pymoo"):
     from pymoo.core.duplicate import DefaultDuplicateElimination
@@ -36,7 +36,10 @@ class BitflipMutation(bitflip.BitflipMutation):
         rates = np.array(self.get_prob_var(problem, size=len(X)), float)
         mutants, at = X.copy(), sites(rates, X.shape[1], _key(random_state))
         genes = mutants.reshape(-1)
-        genes[at] = ~genes[at]
+        if genes.dtype == object:
+            genes[at] = [type(gene)(not gene) for gene in genes[at]]
+        else:
+            genes[at] = genes[at] == 0  # pymoo's own `~` turns an integer 0 into -1 or 255
         return mutants
 
 

@@ -8,8 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastiea._support import checks, memory
-from fastiea.algorithms.protocol import MAX_SIZE, Algorithm
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
+from fastiea.algorithms.protocol import MAX_SIZE, Algorithm, laid_out
+from fastiea.kernels.compiler.layout import parts_of
+from fastiea.kernels.designs.appearance import appearance_reset, appearance_size
+from fastiea.kernels.designs.clones import at_most_designs, new_clone_remover
 from fastiea.kernels.steps import capm, pbil, sga
 from fastiea.spaces.space import Space
 
@@ -20,7 +23,9 @@ HIGHEST_DEFAULT_MU = 0.7
 class _Classic(Algorithm):
     mu: float | None = None
 
-    _DEFAULT_MU: ClassVar[tuple[float, float]]  # at 20 genes, and the power by which it falls
+    _DEFAULT_MU: ClassVar[
+        tuple[float, int]
+    ]  # at 20 genes, and the power by which it falls, in 1/4s
     _PAPER: ClassVar[dict[str, Any]]
 
     def __post_init__(self) -> None:
@@ -38,15 +43,19 @@ class _Classic(Algorithm):
         """The chance that a gene mutates: `mu`, or by default a rate that suits the space."""
         if self.mu is not None:
             return self.mu
-        at_twenty, power = self._DEFAULT_MU
-        return min(at_twenty * (20 / math.prod(space.shape)) ** power, HIGHEST_DEFAULT_MU)
+        at_twenty, quarters = self._DEFAULT_MU
+        root = math.sqrt(math.sqrt(20 / math.prod(space.shape)))  # `**` differs between systems
+        return min(at_twenty * math.prod([root] * quarters), HIGHEST_DEFAULT_MU)
+
+    def defaults_on(self, space: Space) -> dict[str, Any]:
+        return {"mu": self.rate(space)} if self.mu is None else {}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SGA(_Classic):
     """The picks pass on unchanged; every other design is an even cross of them, mutated."""
 
-    _DEFAULT_MU = 0.1, 0.5
+    _DEFAULT_MU = 0.1, 2
     _PAPER: ClassVar = {"mu": 0.1}
 
     def new_state(self, space: Space, rounds: int) -> Array:
@@ -61,7 +70,7 @@ class FPGA(_Classic):
 
     population: int | None = None
 
-    _DEFAULT_MU = 0.25, 0.75
+    _DEFAULT_MU = 0.25, 3
     _PAPER: ClassVar = {"mu": 0.25}
 
     def __post_init__(self) -> None:
@@ -69,10 +78,21 @@ class FPGA(_Classic):
         if self.population is not None:
             self._coerce(partial(checks.integer, least=self.size, most=10 * MAX_SIZE), "population")
 
+    def defaults_on(self, space: Space) -> dict[str, Any]:
+        default = {} if self.population else {"population": 10 * self.size}
+        return super().defaults_on(space) | default
+
     def new_state(self, space: Space, rounds: int) -> Array:
-        population, length = self.population or 10 * self.size, math.prod(space.shape)
-        memory.require(24 * population * length, "the FPGA's population")
-        return sga.fpga_state(self.rate(space), population, length)
+        bred = self.population or self.defaults_on(space)["population"]
+        return laid_out(
+            sga.FPGA,
+            "the FPGA's population",
+            bred=bred,
+            chromosomes=space.chromosomes,
+            genes=space.shape[1],
+            leaves=1 << (bred - 1).bit_length(),
+            mu=self.rate(space),
+        )
 
     step = staticmethod(sga.fpga_step)
 
@@ -89,7 +109,7 @@ class PBIL(_Classic):
     shift: float = 0.05
     shared: bool = False
 
-    _DEFAULT_MU = 0.5, 0.5
+    _DEFAULT_MU = 0.5, 2
     _PAPER: ClassVar = {"mu": 0.05, "alpha": 0.1}
 
     def __post_init__(self) -> None:
@@ -120,7 +140,7 @@ class CAPM(_Classic):
     remove_clones: bool = True
     mutate_elites: bool = True
 
-    _DEFAULT_MU = 0.07, 0.25
+    _DEFAULT_MU = 0.07, 1
     _PAPER: ClassVar = {"mu": 0.05, "alpha": 0.005, "uniform": 0.0}
 
     def __post_init__(self) -> None:
@@ -130,25 +150,22 @@ class CAPM(_Classic):
         self._coerce(checks.flag, "oriented", "remove_clones", "mutate_elites")
 
     def new_state(self, space: Space, rounds: int) -> Array:
-        cells = _at_most(rounds * self.picks * space.chromosomes, space.alleles)
-        memory.require(48 * cells * (6 + space.shape[1]), "CAPM's array")
-        designs = _at_most(self.size, np.tile(space.alleles, space.chromosomes))
-        return capm.capm_state(
+        alleles, chromosomes = space.alleles, space.chromosomes
+        cells = at_most_designs(rounds * self.picks * chromosomes, alleles)
+        remover = new_clone_remover(alleles, chromosomes, self.size * self.remove_clones)
+        state = laid_out(
+            capm.CAPM,
+            "CAPM's array",
+            remover_size=len(remover),
+            array_size=appearance_size(len(alleles), cells),
+            remover=remover,
             mu=self.rate(space),
-            alpha=self.alpha,
             uniform=self.uniform,
             oriented=self.oriented,
             mutate_elites=self.mutate_elites,
-            distinct=designs if self.remove_clones else 0,
-            alleles=space.alleles,
-            chromosomes=space.chromosomes,
-            cells=cells,
         )
+        appearance_reset(parts_of(capm.CAPM, state).array, alleles, self.alpha)
+        return state
 
-    start = staticmethod(capm.remove_clones)
+    start = staticmethod(capm.capm_start)
     step = staticmethod(capm.capm_step)
-
-
-def _at_most(limit: int, alleles: Array) -> int:
-    """min(limit, prod(alleles)), without forming a product of a million factors."""
-    return min(limit, math.prod(alleles[alleles > 1][: limit.bit_length()].tolist()))

@@ -3,10 +3,10 @@
 import dataclasses
 import math
 
-from fastiea._support import checks, memory
-from fastiea.algorithms.classic import CAPM
-from fastiea.algorithms.protocol import Algorithm
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support import checks
+from fastiea._support.aliases import Array
+from fastiea.algorithms.protocol import Algorithm, laid_out
+from fastiea.kernels.designs.clones import new_clone_remover
 from fastiea.kernels.steps import learner
 from fastiea.spaces.space import Space
 
@@ -24,13 +24,18 @@ class PreferenceLearner(Algorithm):
         checks.integer("picks", self.picks, 1, 2)
 
     def new_state(self, space: Space, rounds: int) -> Array:
-        alleles, kept = int(space.alleles.sum()), min(rounds, learner.MEMORY)
-        floats = learner.learner_size(
-            alleles, space.chromosomes, math.prod(space.shape), self.size, kept
+        remover = new_clone_remover(space.alleles, space.chromosomes, self.size)
+        return laid_out(
+            learner.LEARNER,
+            "the learner's model",
+            alleles=int(space.alleles.sum()),
+            chromosomes=space.chromosomes,
+            length=math.prod(space.shape),
+            shown=self.size,
+            memory=min(rounds, learner.MEMORY),
+            remover_size=len(remover),
+            remover=remover,
         )
-        memory.require(32 * floats, "the learner's model")
-        clone_remover = CAPM(size=self.size, picks=self.picks, oriented=False).new_state(space, 0)
-        return learner.learner_state(alleles, floats, kept, clone_remover)
 
     start = staticmethod(learner.learner_start)
     step = staticmethod(learner.learner_step)

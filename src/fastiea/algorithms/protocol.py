@@ -9,12 +9,17 @@ from typing import Any
 import numpy as np
 
 from fastiea._support import checks, memory
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.layout import Layout
 from fastiea.kernels.steps.loop import keep_first_round
 from fastiea.rng import Rng
 from fastiea.spaces.space import Space
 
 MAX_SIZE = 2**20
+
+
+class DefaultPicks(int):
+    """A number of picks that was not given, and so follows `size`, through `replace` too."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,11 +33,14 @@ class Algorithm(abc.ABC):
     """
 
     size: int = 10
-    picks: int = 2
+    picks: int = DefaultPicks(2)
 
     def __post_init__(self) -> None:
         self._coerce(partial(checks.integer, most=MAX_SIZE), "size")
-        self._coerce(partial(checks.integer, most=self.size), "picks")
+        if isinstance(self.picks, DefaultPicks):  # two, unless that leaves no room for a new design
+            object.__setattr__(self, "picks", DefaultPicks(2 if self.size > 2 else 1))
+        else:
+            self._coerce(partial(checks.integer, most=self.size), "picks")
 
     def new_state(self, space: Space, rounds: int) -> Array:
         """A 1-D array of floats: the parameters, and room for all that `rounds` rounds learn.
@@ -64,6 +72,10 @@ class Algorithm(abc.ABC):
         ]
         return type(self).__name__ + (f"({', '.join(changed)})" if changed else "")
 
+    def defaults_on(self, space: Space) -> dict[str, Any]:
+        """The value in force for each parameter that is None. A save records them."""
+        return {}
+
     def _coerce(self, check: Callable[[str, Any], Any], *names: str) -> None:
         for name in names:
             object.__setattr__(self, name, check(name, getattr(self, name)))
@@ -79,6 +91,21 @@ def checked_state(algorithm: Algorithm, space: Space, rounds: int) -> Array:
     if not (isinstance(state, np.ndarray) and state.ndim == 1 and state.dtype == np.float64):
         raise TypeError(f"{type(algorithm).__name__}.new_state must return a 1-D float64 array")
     return state.copy()
+
+
+def require_a_choice(algorithm: Algorithm) -> None:
+    """Scores choose nothing if every design is picked."""
+    if algorithm.picks >= algorithm.size:
+        raise ValueError(
+            f"{algorithm.label()} would pick all {algorithm.size} of its designs, whatever their "
+            "scores; picks must be fewer than size"
+        )
+
+
+def laid_out(layout: Layout, what: str, **values: Any) -> Array:
+    """A new state, if it fits with the copies that a search makes."""
+    memory.require(4 * 8 * layout.size(**values), what)
+    return layout.new(**values)
 
 
 def bad_designs(algorithm: Algorithm, where: str) -> ValueError:

@@ -19,12 +19,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks, memory
-from fastiea._support.threads import run_chunks, thread_count
+from fastiea._support.aliases import Array
+from fastiea._support.threads import checked_threads, run_chunks
 from fastiea.bits.packed import PackedBits, bit_patterns, width_of, words_of
 from fastiea.kernels.bits import variation
 from fastiea.kernels.bits.packing import first_out_of_range
 from fastiea.kernels.bits.variation import vary_few_bits
-from fastiea.kernels.compiler.jit import Array
 from fastiea.kernels.random.alias import build_alias
 from fastiea.kernels.random.masks import BLOCK
 from fastiea.kernels.random.splitmix import MAX_CHOICES, next_key
@@ -162,7 +162,7 @@ def _vary(
     rng: Seed,
 ) -> Population:
     """Check `out`, then run the kernel that suits the inputs. `names` has a letter for each."""
-    threads = thread_count(threads)
+    threads = checked_threads(threads)
     if isinstance(first, PackedBits):
         if alleles is not None:
             raise TypeError("PackedBits holds bits, so alleles must be None")
@@ -236,7 +236,7 @@ def _vary_words(
     recipe: _Recipe,
     out: Array,
     one: int | None,
-    threads: int,
+    threads: int | None,
     rng: Seed,
 ) -> None:
     pairing, table, chi, mu = recipe
@@ -250,7 +250,13 @@ def _vary_words(
 
 
 def _vary_bits(
-    names: str, first: Array, second: Array, recipe: _Recipe, out: Array, threads: int, rng: Seed
+    names: str,
+    first: Array,
+    second: Array,
+    recipe: _Recipe,
+    out: Array,
+    threads: int | None,
+    rng: Seed,
 ) -> None:
     rows, length = out.shape
     width = (length + 63) // 64
@@ -284,7 +290,7 @@ def _vary_alleles(
     alleles: ArrayLike,
     recipe: _Recipe,
     out: Array,
-    threads: int,
+    threads: int | None,
     rng: Seed,
 ) -> None:
     rows, length = out.shape

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastiea._support import checks, memory
+from fastiea._support.aliases import Array
 from fastiea._support.threads import run_chunks
 from fastiea.kernels.bits import packing
-from fastiea.kernels.compiler.jit import Array
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Seed, state_of
 
 
 class PackedBits:
-    """Rows of `length` bits. Gene k is bit k % 64 of word k // 64, and padding is zero.
+    """Rows of `length` bits. Gene k is bit k % 64 of word k // 64, and padding is ignored.
 
     A C-contiguous `words` is shared, not copied.
     """
@@ -86,7 +86,7 @@ class PackedBits:
     def count(self) -> Array:
         """The number of ones in each row, as int64."""
         counts = np.empty(len(self._rows), np.int64)
-        packing.count_rows(self.words, counts)
+        packing.count_rows(self.words, self._length, counts)
         return counts
 
     def dot(self, weights: ArrayLike) -> Array:
@@ -107,7 +107,7 @@ class PackedBits:
 
     def copy(self) -> Self:
         """A copy that shares no memory."""
-        return self._wrap(self._rows.copy(), self._length)
+        return self._wrap(clean_words(self).copy(), self._length)
 
     __copy__ = copy
 
@@ -126,7 +126,7 @@ class PackedBits:
         if source._length != self._length:
             raise ValueError(f"cannot assign rows of length {source._length} to {self._length}")
         try:
-            self._rows[_row_index(rows)] = source._rows
+            self._rows[_row_index(rows)] = clean_words(source)
         except ValueError:
             if not self._rows.flags.writeable:
                 raise
@@ -135,7 +135,9 @@ class PackedBits:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PackedBits):
             return NotImplemented
-        return self._length == other._length and np.array_equal(self._rows, other._rows)
+        return self._length == other._length and np.array_equal(
+            clean_words(self), clean_words(other)
+        )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -143,7 +145,7 @@ class PackedBits:
         return self.unpack(bool if dtype is None else dtype)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"words": np.ascontiguousarray(self._rows), "length": self._length}
+        return {"words": clean_words(self), "length": self._length}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self._rows, self._length = saved["words"], saved["length"]
@@ -160,6 +162,15 @@ def pack(bits: PackedBits | ArrayLike) -> PackedBits:
     if genes.ndim > 2:
         raise ValueError(f"bits must have one or two axes, not shape {genes.shape}")
     return PackedBits._wrap(words_of("bits", genes, 1), genes.shape[-1])
+
+
+def clean_words(packed: PackedBits) -> Array:
+    """Its words; or a copy with zero padding, if some has been set through `.words`."""
+    words = packed.words
+    if packing.has_padding(words, packed._length):
+        words = words.copy()
+        words[:, -1] &= np.uint64((1 << packed._length % 64) - 1)
+    return words
 
 
 def width_of(length: int) -> int:
@@ -185,7 +196,7 @@ def bit_patterns(dtype: np.dtype[Any]) -> tuple[int, int]:
     return int(one), ~int(minus_zero)
 
 
-def words_of(name: str, genes: Array, threads: int) -> Array:
+def words_of(name: str, genes: Array, threads: int | None) -> Array:
     """Pack a numeric array along its last axis, into (rows, width), checking that it holds bits."""
     length = genes.shape[-1]
     words = memory.empty((genes.size // length, width_of(length)), np.uint64, f"packing {name}")

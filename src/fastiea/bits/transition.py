@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks, memory
-from fastiea._support.threads import run_chunks, thread_count
-from fastiea.bits.packed import PackedBits, words_of
+from fastiea._support.aliases import Array
+from fastiea._support.logarithms import probabilities_from
+from fastiea._support.threads import checked_threads, run_chunks
+from fastiea.bits.packed import PackedBits, clean_words, words_of
 from fastiea.kernels.bits import hashing, transition
-from fastiea.kernels.compiler.jit import Array
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.exact import distribution
-from fastiea.kernels.public.packed import log_transition_probability, transition_work_size
+from fastiea.kernels.public.probabilities import log_transition_probability, transition_work_size
 
 _MAX_STATE_BITS = 62
 _FEW_PARENTS, _FEW_WORDS = 256, 2**13
@@ -40,7 +41,7 @@ def offspring_probability(
     first, second, child = (words.reshape(-1, words.shape[-1]) for words in strings)
     logs = np.empty(rows.shape[1])
     transition.log_offspring(first, second, child, rows, length, chi, mu, logs)
-    return checks.probabilities_from(logs.reshape(shape), log)
+    return probabilities_from(logs.reshape(shape), log)
 
 
 def offspring_distribution(
@@ -85,7 +86,7 @@ def transition_probability(
         if weights.ndim == 1:  # one small pair, where setting up a batch would cost the most
             work = np.empty(transition_work_size(len(before), length), np.int64)
             value = log_transition_probability(before, after, weights, length, chi, mu, work)
-            return value if log else checks.probabilities_from(np.array(value), log)
+            return value if log else probabilities_from(np.array(value), log)
     before, after = np.atleast_2d(before, after)
     parents = _merge_parents(before, selection)
     shape, pairs = _broadcast("s and t", parents.shape, after.shape[:-2])
@@ -101,7 +102,7 @@ def transition_probability(
     )
     groups = len(logs) * -(-children // LANES)
     run_chunks(transition.add_log_transitions, args, groups, size * (size + width) + 200, 1)
-    return checks.probabilities_from(logs.reshape(shape), log)
+    return probabilities_from(logs.reshape(shape), log)
 
 
 def transition_matrix(
@@ -110,7 +111,7 @@ def transition_matrix(
     """M: m_ss' for all pairs of the 2**(length * size) populations. Each row sums to 1."""
     chi, mu = checks.probability("chi", chi), checks.probability("mu", mu)
     length, size = checks.integer("length", length), checks.integer("size", size)
-    threads = thread_count(threads)
+    threads = checked_threads(threads)
     _refuse_bits(2 * length * size, f"M, with 2**{length * size} states,")
     states = 2 ** (length * size)
     matrix = memory.empty((states, states), float, "the transition matrix")
@@ -129,7 +130,7 @@ def _pack_all(**named: PackedBits | ArrayLike) -> tuple[list[Array], int]:
     packed, lengths = [], []
     for name, value in named.items():
         if isinstance(value, PackedBits):
-            packed.append(checks.numeric(name, value.words))
+            packed.append(checks.numeric(name, clean_words(value)))
             lengths.append(value.length)
         else:
             genes = checks.numeric(name, value)

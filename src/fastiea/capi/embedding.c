@@ -1,5 +1,5 @@
 /* Starts the Python that built this library. cffi alone would start the base interpreter, which
- * does not see a virtual environment's packages. The build defines the two paths. */
+ * does not see a virtual environment's packages. The build defines the three strings. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -35,6 +35,7 @@ static void start_python(void)
             fprintf(stderr, "fastiea: cannot start %s: %s\n", FASTIEA_PYTHON, status.err_msg);
             return;
         }
+        PyRun_SimpleString(FASTIEA_SET_PATH); /* the PYTHONPATH of the build */
         PyEval_SaveThread();
     }
     python_is_running = 1;

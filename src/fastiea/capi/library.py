@@ -38,13 +38,11 @@ def build_library(folder: str | os.PathLike[str]) -> list[str]:
 
     The library runs this Python and this installation of fastiea, so both must stay in place.
     """
-    variables, target = sysconfig.get_config_vars(), Path(folder).resolve()
+    target = Path(folder).resolve()
     compiler = shlex.split(os.environ.get("CC") or "cc")
-    libpython = Path(variables.get("LIBDIR") or "", variables.get("INSTSONAME") or "")
     if not shutil.which(compiler[0]):
         raise OSError(f"building libfastiea needs a C compiler, but {compiler[0]} was not found")
-    if ".so" not in libpython.suffixes or not libpython.is_file():
-        raise OSError(f"building libfastiea needs Linux and a shared libpython, not {libpython}")
+    libpython = _shared_libpython()
 
     glue = cffi.FFI()
     glue.cdef(
@@ -52,7 +50,12 @@ def build_library(folder: str | os.PathLike[str]) -> list[str]:
     )
     glue.embedding_api("")
     glue.embedding_init_code(_START_UP)
-    paths = {"FASTIEA_PYTHON": sys.executable, "FASTIEA_LIBPYTHON": str(libpython)}
+    extra = [os.path.abspath(each) for each in os.environ.get("PYTHONPATH", "").split(":") if each]
+    paths = {
+        "FASTIEA_PYTHON": sys.executable,
+        "FASTIEA_LIBPYTHON": str(libpython),
+        "FASTIEA_SET_PATH": f"import sys; sys.path[:0] = {extra!a}",
+    }
     defines = "".join(f"#define {name} {_c_string(path)}\n" for name, path in paths.items())
     glue.set_source("_libfastiea", defines + HEADER.with_name("embedding.c").read_text("ascii"))
 
@@ -83,6 +86,16 @@ def build_library(folder: str | os.PathLike[str]) -> list[str]:
     shutil.copyfile(HEADER, target / HEADER.name)
     table()  # compiled now, so that programs start quickly
     return [f"-I{target}", f"-L{target}", "-lfastiea", *_run_path(target)]
+
+
+def _shared_libpython() -> Path:
+    """A Python that is linked statically, as conda-forge's is, names only its static library."""
+    variables = sysconfig.get_config_vars()
+    folder, stem = Path(variables.get("LIBDIR") or ""), f"libpython{variables.get('LDVERSION')}.so"
+    for name in (variables.get("INSTSONAME") or "", f"{stem}.1.0", stem):
+        if ".so" in Path(name).suffixes and (folder / name).is_file():
+            return folder / name
+    raise OSError(f"building libfastiea needs Linux and a shared libpython: {folder} has no {stem}")
 
 
 def _run_path(folder: Path) -> list[str]:

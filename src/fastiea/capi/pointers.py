@@ -8,7 +8,9 @@ from typing import Any
 import cffi
 from numba import types
 
+from fastiea.kernels.compiler.jit import c_address
 from fastiea.kernels.foreign import c_interface
+from fastiea.kernels.public.arguments import NULL_POINTER, OK
 from fastiea.rng import Rng
 
 HEADER = Path(__file__).with_name("fastiea.h")
@@ -26,9 +28,9 @@ VERSION: int = int(re.findall(r"#define FASTIEA_VERSION (\d+)", DECLARATIONS)[0]
 @ffi.callback("fastiea_status(uint64_t, fastiea_rng *)")
 def _seed(seed: int, rng: Any) -> int:
     if not rng:
-        return c_interface.NULL_POINTER
+        return NULL_POINTER
     rng.position = Rng(seed).__getstate__()["position"]
-    return c_interface.OK
+    return OK
 
 
 @functools.cache
@@ -40,8 +42,8 @@ def table() -> Any:
             arguments = (
                 types.float64 if arg.cname == "double" else types.int64 for arg in field.type.args
             )
-            compiled = getattr(c_interface, name).get_compile_result(types.int64(*arguments))
-            setattr(api, name, ffi.cast(field.type, types.CompileResultWAP(compiled).address))
+            entry = c_address(getattr(c_interface, name), types.int64(*arguments))
+            setattr(api, name, ffi.cast(field.type, entry))
     return api
 
 

@@ -17,10 +17,10 @@ def _check(_: argparse.Namespace) -> int:
 
 
 def _study(options: argparse.Namespace) -> int:
-    from fastiea.commands.study import run_study
+    from fastiea.commands.study import write_study
 
     settings = {name: getattr(options, name) for name in ("runs", "seed", "tune", "threads")}
-    print(run_study(options.out, **settings))
+    print(write_study(options.out, **settings))
     print(f"The tables, Figure 2 and this report are in {options.out}")
     return 0
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 import fastiea as fi
 from fastiea import reference
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
 
 FALSE_ALARM = 1e-9
 """The chance that a correct sampler fails one test of its law."""

@@ -1,161 +1,32 @@
-"""`fastiea study`: the comparative study's Tables 2 and 3 and Figure 2, from real runs."""
+"""`fastiea study`: the comparative study's tables, Figure 2 and a report, in a folder."""
 
-from dataclasses import replace
+import io
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from fastiea import plots, trademark
-from fastiea._support.files import write_atomically
-from fastiea.algorithms import CAPM, FPGA, PBIL, SGA, Algorithm
-from fastiea.rng import Rng
-from fastiea.searching.experiment import Comparison, compare, grid
-from fastiea.table import Table
-
-ROUNDS, OPTIMUM = (10, 20, 30, 40, 50), 100
+from fastiea import plots
+from fastiea._support.files import write_files
+from fastiea.trademark.study import ROUNDS, Finding, run_study
 
 
-class _Experiment(NamedTuple):
-    table: int
-    title: str
-    user: Any
-    published: dict[str, tuple[float, ...]]  # at ROUNDS
-
-
-_EXPERIMENTS = (
-    _Experiment(
-        2,
-        "Ranking of preferences",
-        trademark.ranking_user(),
-        {
-            "SGA": (50, 65, 74, 80, 85),
-            "FPGA": (51, 65, 74, 80, 84.5),
-            "PBIL": (30, 35, 38, 43, 49),
-            "CAPM": (62, 85, 98, 100, 100),
-        },
-    ),
-    _Experiment(
-        3,
-        "Fluctuating rule sets",
-        trademark.fluctuating_user(),
-        {
-            "SGA": (51.25, 63.5, 70, 76, 80),
-            "FPGA": (52, 61.5, 70, 74.5, 77.99),
-            "PBIL": (35.5, 37, 39.5, 40.5, 44.5),
-            "CAPM": (58, 71.5, 84.5, 91.5, 96),
-        },
-    ),
-)
-
-_MUS = [step / 20 for step in range(1, 10)]
-_TABLE_1 = {
-    "SGA": grid(SGA.paper(), mu=_MUS),
-    "FPGA": grid(FPGA.paper(), mu=_MUS),
-    "PBIL": grid(PBIL.paper(), mu=_MUS, alpha=[0.01, 0.025, 0.05, 0.075, 0.1]),
-    "CAPM": grid(CAPM.paper(), mu=_MUS, alpha=[0.001, 0.005, 0.01]),
-}
-
-
-def run_study(folder: Path, *, runs: int, seed: int, tune: bool, **options: Any) -> str:
-    """Write the tables, the figure and a report into `folder`, and return the report."""
-    tuning_rng, reporting_rng = Rng(seed).spawn(2)
-    algorithms: dict[str, Any] = {kind.__name__: kind.paper() for kind in (SGA, FPGA, PBIL, CAPM)}
+def write_study(folder: Path, **settings: Any) -> str:
+    """Run the study, replace all its files together, and return the report."""
     folder.mkdir(parents=True, exist_ok=True)
-    if tune:
-        algorithms = {
-            name: _best_of(candidates, max(runs // 5, 1), tuning_rng, options)
-            for name, candidates in _TABLE_1.items()
-        }
-    report = [
-        "# The comparative study",
-        f"{runs:,} runs of each algorithm, seed {seed}; a run stops at {OPTIMUM} points. The "
-        "simulated users' tables are fastiea's own, as the paper does not give its tables.",
-        "Rates: " + "; ".join(_rates(name, algorithm) for name, algorithm in algorithms.items()),
-    ]
-    figure = Figure(figsize=(11, 4.2), layout="constrained")
-    for experiment, ax in zip(_EXPERIMENTS, figure.subplots(1, 2, sharey=True), strict=True):
-        everything = _compare(
-            algorithms | _variants(algorithms), experiment, runs, reporting_rng, options
-        )
-        main = everything.only(algorithms)
-        table = _beside_the_paper(main, experiment)
-        table.to_csv(folder / f"table{experiment.table}.csv")
-        report += [
-            f"## Table {experiment.table}: {experiment.title}",
-            "Mean best score: shown in that round, so far, and as published.",
-            str(table),
-            str(main.summary()),
-            "### Which parts earn CAPM's lead",
-            str(
-                _by_round(
-                    everything.only(name for name in everything if name not in ("FPGA", "PBIL"))
-                )
-            ),
-        ]
-        plots.curves(main, ax=ax).set_title(f"{experiment.title} (dots: the paper)")
+    findings, report = run_study(**settings)
+    files = {f"table{each.experiment.table}.csv": each.table.csv_bytes() for each in findings}
+    files |= {"figure2.png": _figure(findings), "report.md": report.encode()}
+    write_files({folder / name: content for name, content in files.items()})
+    return report
+
+
+def _figure(findings: list[Finding]) -> bytes:
+    figure, png = Figure(figsize=(11, 4.2), layout="constrained"), io.BytesIO()
+    axes = figure.subplots(1, 2, sharey=True)
+    for (experiment, comparison, _), ax in zip(findings, axes, strict=True):
+        plots.curves(comparison, ax=ax).set_title(f"{experiment.title} (dots: the paper)")
         for line, scores in zip(ax.get_lines(), experiment.published.values(), strict=True):
             ax.plot(ROUNDS, scores, "o", color=line.get_color(), markersize=4)
-    figure.savefig(folder / "figure2.png", dpi=110)
-    text = "\n\n".join(report) + "\n"
-    write_atomically(folder / "report.md", text.encode())
-    return text
-
-
-def _compare(
-    algorithms: Any, experiment: _Experiment, runs: int, rng: Rng, options: dict[str, Any]
-) -> Comparison:
-    space, user = trademark.space(), experiment.user
-    return compare(space, algorithms, user, runs=runs, seed=rng, target=OPTIMUM, **options)
-
-
-def _best_of(
-    candidates: list[Algorithm], runs: int, rng: Rng, options: dict[str, Any]
-) -> Algorithm:
-    """The candidate with the highest mean over the cells of both tables."""
-    merits = np.zeros(len(candidates))
-    for experiment in _EXPERIMENTS:
-        results = _compare(candidates, experiment, runs, rng, options).values()
-        merits += [result.mean_best[np.array(ROUNDS) - 1].mean() for result in results]
-    return candidates[int(merits.argmax())]
-
-
-def _variants(algorithms: dict[str, Any]) -> dict[str, Algorithm]:
-    """CAPM with parts removed or strengthened, and PBIL under its other reading."""
-    capm = algorithms["CAPM"]
-    return {
-        "SGA at CAPM's mu": replace(algorithms["SGA"], mu=capm.mu),
-        "CAPM, array never learns": replace(capm, alpha=0.0),
-        "CAPM, no oriented mutation": replace(capm, oriented=False),
-        "CAPM, no clone remover": replace(capm, remove_clones=False),
-        "CAPM, elites unchanged": replace(capm, mutate_elites=False),
-        "CAPM, mu 0.1": replace(capm, mu=0.1),
-        "CAPM, default rates": CAPM(),
-        "CAPM, default rates, elites unchanged": CAPM(mutate_elites=False),
-        "PBIL, one matrix for all letters": replace(algorithms["PBIL"], shared=True),
-    }
-
-
-def _rates(name: str, algorithm: Any) -> str:
-    alpha = f", alpha {algorithm.alpha:g}" if hasattr(algorithm, "alpha") else ""
-    return f"{name} mu {algorithm.mu:g}{alpha}"
-
-
-def _beside_the_paper(comparison: Comparison, experiment: _Experiment) -> Table:
-    rows = Table({"round": round_} for round_ in ROUNDS)
-    for name, result in comparison.items():
-        shown, so_far = result.mean_best, result.best_so_far.mean(axis=0)
-        for row, published in zip(rows, experiment.published[name], strict=True):
-            row[f"{name} shown"] = round(float(shown[row["round"] - 1]), 1)
-            row[f"{name} so far"] = round(float(so_far[row["round"] - 1]), 1)
-            row[f"{name} paper"] = published
-    return rows
-
-
-def _by_round(comparison: Comparison) -> Table:
-    return Table(
-        {"mean best shown": name}
-        | {f"round {k}": round(float(result.mean_best[k - 1]), 1) for k in ROUNDS}
-        for name, result in comparison.items()
-    )
+    figure.savefig(png, dpi=110)
+    return png.getvalue()

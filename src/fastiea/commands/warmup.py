@@ -4,16 +4,17 @@ import itertools
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import fastiea as fi
 from fastiea import capi
+from fastiea._support.aliases import Array
 from fastiea.algorithms import BUILT_IN
-from fastiea.kernels.compiler.jit import CACHE_FOLDER, Array
+from fastiea.kernels.compiler.cache import CACHE_FOLDER
+from fastiea.kernels.compiler.jit import compile_for
 from fastiea.kernels.designs import judging
-from fastiea.kernels.foreign import containers
+from fastiea.kernels.foreign import containers, lists
 from fastiea.kernels.random.masks import BLOCK
 from fastiea.kernels.steps import loop
 
@@ -48,7 +49,7 @@ def _variation() -> None:
     frozen = fi.PackedBits(np.frombuffer(bytes(16), np.uint64).reshape(2, 1), 64)
     for a, b in itertools.product((writeable, frozen), repeat=2):
         fi.crossover(a, b)
-        a.count(), a.dot(np.ones(64)), a.dot(np.ones(64, int)), a.unpack()
+        a.count(), a.dot(np.ones(64)), a.dot(np.ones(64, int)), a.unpack(), a.copy()
     rng = fi.Rng()
     rng.random(), rng.integers(2), rng.normal()
 
@@ -73,8 +74,7 @@ def _searches() -> None:
         )
         search = fi.Search(space, kind())
         search.tell(scores=user(search.ask()))
-    judge_by_c: Any = judging.judge_by_c
-    judge_by_c.get_compile_result(loop.JUDGE)
+    compile_for(judging.judge_by_c, loop.JUDGE)
 
 
 def _exact_model() -> None:
@@ -92,7 +92,6 @@ def _harnesses() -> None:
         containers.negate_elements(np.zeros(1, width), 1, -1, 0.5, 1)
     items = [0]
     containers.choose_sites(np.ones(1), 1, 1, np.empty(1, np.int64))
-    (
-        containers.swap_items(id(items), id(items), 0.5, 1),
-        containers.holds_only(id(items), np.zeros(1, np.int64)),
-    )
+    if lists.READABLE:
+        lists.swap_items(id(items), id(items), 0.5, 1)
+        lists.holds_only(id(items), np.zeros(1, np.int64))

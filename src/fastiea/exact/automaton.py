@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from fastiea._support import checks, memory
+from fastiea._support.aliases import Array
 from fastiea.bits.transition import transition_matrix
 from fastiea.exact import multisets
 from fastiea.exact.chain import Chain
@@ -25,9 +26,9 @@ from fastiea.exact.model import (
 )
 from fastiea.exact.optimal import OptimalUser
 from fastiea.exact.policies import User, brood_for, selecting
+from fastiea.exact.states import distribution_over
 from fastiea.exact.stochastic import Decomposition, StochasticAutomaton
 from fastiea.exact.user_chain import UserChain
-from fastiea.kernels.compiler.jit import Array
 from fastiea.kernels.exact.distribution import mutate_law
 
 
@@ -73,7 +74,7 @@ class Automaton(Model):
         """p A(word), with no matrix."""
         inputs = self._word(word)
         self._require_vectors()
-        law = checks.distribution_over("p", p, self.states)
+        law = distribution_over("p", p, self.states)
         for x in inputs:
             law = self._step(law, x)
         return law

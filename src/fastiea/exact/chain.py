@@ -11,9 +11,10 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from fastiea._support import checks, memory
+from fastiea._support.aliases import Array
 from fastiea.exact import drn, elimination, iteration, multisets
 from fastiea.exact.matrices import DENSE_STATES, Stored, Transitions
-from fastiea.kernels.compiler.jit import Array
+from fastiea.exact.states import distribution_over, state_mask
 
 _SMALL = 600  # states that are eliminated in no time
 _LAYER_BATCH = 256
@@ -55,7 +56,7 @@ class Chain:
 
     def propagate(self, p: ArrayLike, steps: int = 1) -> Array:
         """The distribution `steps` steps after the distribution `p`."""
-        law = checks.distribution_over("p", p, self.states)
+        law = distribution_over("p", p, self.states)
         for _ in range(checks.integer("steps", steps, 0)):
             law = self._transitions.forward(law)
         return law
@@ -71,22 +72,22 @@ class Chain:
 
     def limit(self, p: ArrayLike) -> Array:
         """The long-run share of time in each state from `p`: the limit, wherever that exists."""
-        start, laws = checks.distribution_over("p", p, self.states), self.stationary()
+        start, laws = distribution_over("p", p, self.states), self.stationary()
         if len(laws) == 1:
             return laws[0]
         return np.array([start @ self.hitting_probability(law > 0) for law in laws]) @ laws
 
     def hitting_time(self, targets: ArrayLike) -> Array:
         """The expected steps to a target from each state; inf where it may never be reached."""
-        goals = checks.state_mask("targets", targets, self.states)
+        goals = state_mask("targets", targets, self.states)
         lost = ~self._transitions.reaching(goals, ~goals)
         endless = self._transitions.reaching(lost, ~goals)
         return np.where(endless, np.inf, self._solve(~goals & ~endless, None))
 
     def hitting_probability(self, targets: ArrayLike, *, avoid: ArrayLike = ()) -> Array:
         """The chance, from each state, of reaching a target before any other state in `avoid`."""
-        goals = checks.state_mask("targets", targets, self.states)
-        allowed = ~goals & ~checks.state_mask("avoid", avoid, self.states)
+        goals = state_mask("targets", targets, self.states)
+        allowed = ~goals & ~state_mask("avoid", avoid, self.states)
         inside = self._transitions.reaching(goals, allowed) & ~goals
         return self._solve(inside, goals).clip(max=1)
 
@@ -98,10 +99,7 @@ class Chain:
         labels: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         """Write Storm's DRN format, with the reward "steps" and named sets of states."""
-        masks = {
-            name: checks.state_mask(name, each, self.states)
-            for name, each in (labels or {}).items()
-        }
+        masks = {name: state_mask(name, each, self.states) for name, each in (labels or {}).items()}
         drn.write(path, self.matrix, checks.integer("start", start, 0, self.states - 1), masks)
 
     def _solve(self, inside: Array, goals: Array | None) -> Array:

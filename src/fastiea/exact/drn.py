@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from fastiea._support import memory
-from fastiea._support.files import write_atomically
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
+from fastiea._support.files import write_file
 
 
 def write(
@@ -21,9 +21,11 @@ def write(
             raise ValueError(f"a label must be an ASCII identifier other than 'init', not {name!r}")
     memory.require(80 * int(np.count_nonzero(matrix)), "the text of the chain")
     masks, states = {"init": np.arange(len(matrix)) == start, **labels}, len(matrix)
+    unused = "".join(f" {name}" for name, mask in labels.items() if not mask.any())
+    total = states + bool(unused)
     parts = [
         "@type: DTMC\n@parameters\n\n@reward_models\nsteps\n"
-        f"@nr_states\n{states}\n@nr_choices\n{states}\n@model\n"
+        f"@nr_states\n{total}\n@nr_choices\n{total}\n@model\n"
     ]
     for state, row in enumerate(matrix):
         names = "".join(f" {name}" for name, mask in masks.items() if mask[state])
@@ -31,4 +33,6 @@ def write(
             f"\t\t{target} : {chance!r}\n" for target, chance in enumerate(row.tolist()) if chance
         )
         parts.append(f"state {state} [1]{names}\n\taction 0 [0]\n{''.join(steps)}")
-    write_atomically(path, "".join(parts).encode())
+    if unused:  # the format declares a label only on a state, so these get one that none reaches
+        parts.append(f"state {states} [1]{unused}\n\taction 0 [0]\n\t\t{states} : 1\n")
+    write_file(path, "".join(parts).encode())

@@ -7,7 +7,7 @@ are given negated factors, so that their subtractions are additions too.
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
 from fastiea.kernels.exact.elimination import eliminate_block, unwind_stationary
 
 _BLOCK, _PANEL = 192, 512

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, gmres
 
+from fastiea._support.aliases import Array
 from fastiea.exact.matrices import Transitions
-from fastiea.kernels.compiler.jit import Array
 
 TOLERANCE = 1e-6
 _AIM = 1e-9

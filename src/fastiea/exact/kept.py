@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import comb
 
+from fastiea._support.aliases import Array
 from fastiea.exact import multisets
 from fastiea.exact.matrices import Transitions
-from fastiea.kernels.compiler.jit import Array
 from fastiea.kernels.exact.order_statistics import threshold_chances
 
 

@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from fastiea._support import memory
+from fastiea._support.aliases import Array
 from fastiea.exact import multisets
-from fastiea.kernels.compiler.jit import Array
 
 DENSE_STATES = 10_000
 """Up to here a matrix is formed and eliminated: 0.8 GB, and seconds."""

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks, memory
+from fastiea._support.aliases import Array
 from fastiea._support.threads import run_chunks
 from fastiea.exact import multisets
-from fastiea.kernels.compiler.jit import Array
 from fastiea.kernels.exact.distribution import offspring_laws
 
 MAX_LENGTH, MAX_SIZE = 1024, 150  # 150! is still a float

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import factorial
 
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
 
 _BANDS = 16
 _CHUNK_FLOATS = 2**19  # monomials worked on at a time, so that they stay in the cache

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiea._support.aliases import Array
 from fastiea.exact import multisets
 from fastiea.exact.chain import Chain
 from fastiea.exact.iteration import TOLERANCE, ConvergenceError
@@ -11,7 +12,6 @@ from fastiea.exact.model import Model, child_laws
 from fastiea.exact.policies import brood_for, checked_fitness, first_round
 from fastiea.exact.symmetry import orbits
 from fastiea.exact.user_chain import per_round, rounds_from
-from fastiea.kernels.compiler.jit import Array
 
 _RESOLUTION = 1e-14  # a smaller relative gain may be rounding
 _MOST_IMPROVEMENTS = 100

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from fastiea._support import checks
+from fastiea._support.aliases import Array
 from fastiea.exact import multisets
 from fastiea.exact.kept import Keeping
 from fastiea.exact.matrices import Breeding, Product, Stored, Transitions
@@ -23,7 +24,6 @@ from fastiea.exact.model import (
     require,
 )
 from fastiea.exact.symmetry import orbits
-from fastiea.kernels.compiler.jit import Array
 
 MAX_ELITES = 12
 MAX_POLICY_CALLS = 2**24

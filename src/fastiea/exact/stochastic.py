@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks, memory
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
+from fastiea._support.logarithms import probabilities_from
+from fastiea.exact.states import distribution_over
 from fastiea.rng import Rng, Seed
 
 _CLOSE = 1e-12  # relative: probabilities this near are taken to be equal
@@ -74,7 +76,7 @@ class StochasticAutomaton:
                 logarithm = -math.inf
                 break
             law, logarithm = law / chance, logarithm + math.log(chance)
-        return checks.probabilities_from(np.array(min(logarithm, 0.0)), log)
+        return probabilities_from(np.array(min(logarithm, 0.0)), log)
 
     def run(self, start: Any, inputs: ArrayLike, *, rng: Seed = None) -> tuple[Array, Array]:
         """Sample the states, from the first on, and the output for each input."""
@@ -168,7 +170,7 @@ class StochasticAutomaton:
         return Decomposition(probabilities, next_state, output, self.outputs)
 
     def _law(self, start: Any) -> Array:
-        return checks.distribution_over("start", start, self.states)
+        return distribution_over("start", start, self.states)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -188,7 +190,7 @@ class Decomposition:
 
     def run(self, start: Any, inputs: ArrayLike, *, rng: Seed = None) -> tuple[Array, Array]:
         """Sample the states, from the first on, and the output for each input."""
-        law = checks.distribution_over("start", start, self.next_state.shape[2])
+        law = distribution_over("start", start, self.next_state.shape[2])
         word, stream = _word("inputs", inputs, len(self.probabilities)), Rng(rng)
         states, outputs = [_draw(law, stream)], []
         for x in word:

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from fastiea._support.aliases import Array
 from fastiea.exact import multisets
-from fastiea.kernels.compiler.jit import Array
 
 _PATIENCE = 2000  # partial maps tried for one image of a gene; a missed symmetry only costs time
 

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks, memory
+from fastiea._support.aliases import Array
 from fastiea.exact import drn
 from fastiea.exact.chain import Chain
 from fastiea.exact.matrices import Lumped
 from fastiea.exact.model import Model, bits_of
 from fastiea.exact.policies import Best, User
-from fastiea.kernels.compiler.jit import Array
+from fastiea.exact.states import state_mask
 
 _UNDERFLOW = "a transition that the answer depends on is possible, but too rare for floats"
 
@@ -105,7 +106,7 @@ class UserChain:
 
     def hitting_time(self, targets: ArrayLike) -> Array:
         """The expected steps from each state to one of the `targets`; see `Chain`."""
-        goals = checks.state_mask("targets", targets, self.states)
+        goals = state_mask("targets", targets, self.states)
         lumped = goals[self._representatives]
         if not np.array_equal(lumped[self._space.classes], goals):
             times = self.unlumped.hitting_time(goals)

@@ -1,11 +1,10 @@
 """Numba kernels. The names in `__all__` are public and stable, for your own `@njit` code.
 
-They check nothing and allocate nothing. Arrays are C-contiguous, and `rng` is a `fastiea.Rng`.
+Each refuses a wrong dtype or layout when it compiles, and wrong shapes or values on entry. None
+allocates. `rng` is a `fastiea.Rng`.
 """
 
-from fastiea.kernels.bits.packing import count_rows
-from fastiea.kernels.bits.transition import log_offspring_probability
-from fastiea.kernels.designs.appearance import (
+from fastiea.kernels.public.appearance import (
     appearance_log_probability,
     appearance_mutate,
     appearance_reset,
@@ -13,18 +12,22 @@ from fastiea.kernels.designs.appearance import (
     appearance_size,
     appearance_update,
 )
-from fastiea.kernels.designs.operators import cross_picks, mutate_designs, randomise_designs
+from fastiea.kernels.public.designs import cross_picks, mutate_designs, randomise_designs
 from fastiea.kernels.public.packed import (
+    count_rows,
     crossover_words,
-    log_transition_probability,
     mutate_words,
     randomise_words,
     reproduce_named,
     reproduce_selected,
     reproduce_words,
+    selection_table,
+)
+from fastiea.kernels.public.probabilities import (
+    log_offspring_probability,
+    log_transition_probability,
     transition_work_size,
 )
-from fastiea.kernels.random.alias import build_alias as selection_table
 
 __all__ = [
     "appearance_log_probability",

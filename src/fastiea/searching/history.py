@@ -15,9 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks
-from fastiea._support.files import write_atomically
+from fastiea._support.aliases import Array
+from fastiea._support.files import write_file
+from fastiea._support.json_data import plain
 from fastiea.algorithms import BUILT_IN, Algorithm
-from fastiea.kernels.compiler.jit import Array
 from fastiea.spaces.space import Space, checked_designs
 from fastiea.table import Table
 
@@ -96,7 +97,7 @@ class History:
                 for showing in self.showings
             ],
         }
-        write_atomically(path, json.dumps(data, default=checks.plain).encode() + b"\n")
+        write_file(path, json.dumps(data, default=plain).encode() + b"\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], algorithm: Algorithm | None) -> "History":

@@ -1,11 +1,15 @@
 """What a simulation returns."""
 
 import dataclasses
+import math
+from typing import Any
 
 import numpy as np
 
 from fastiea._support import checks
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
+
+_RELATIVE_ROUNDING = 1e-12
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -18,6 +22,19 @@ class Result:
     populations: Array | None = None
     """(runs, rounds, size, chromosomes, genes): every design shown, if they were kept."""
 
+    picked: Array = None  # type: ignore[assignment]
+    """(runs, rounds): the utility of each round's first pick. Without noise, it is `best`."""
+
+    target: float | None = None
+    """The score at which runs were stopped. Each then carries its last round on."""
+
+    rounding: float | None = None
+    """A bound on the rounding error of a high score; by default, 1e-12 of that score."""
+
+    def __post_init__(self) -> None:
+        if self.picked is None:
+            object.__setattr__(self, "picked", self.best)
+
     @property
     def best_so_far(self) -> Array:
         """(runs, rounds): the highest utility shown up to each round."""
@@ -28,9 +45,28 @@ class Result:
         """(rounds,): `best`, averaged over the runs."""
         return self.best.mean(axis=0)
 
+    def rounding_at(self, scores: Any) -> Any:
+        """How far from these scores a sum may lie by rounding alone."""
+        return _RELATIVE_ROUNDING * abs(scores) if self.rounding is None else self.rounding
+
+    def least_reaching(self, score: float) -> float:
+        """The lowest utility that counts as reaching `score`."""
+        score = checks.number("score", score)
+        return score if math.isinf(score) else score - self.rounding_at(score)
+
+    def can_tell(self, score: float) -> bool:
+        """Whether no run was stopped short of `score`."""
+        least = self.least_reaching(score)
+        return self.target is None or least <= self.target
+
     def rounds_to(self, score: float) -> Array:
         """(runs,): the first round that showed at least `score`; inf where none did."""
-        reached = self.best >= checks.number("score", score)
+        if not self.can_tell(score):
+            raise ValueError(
+                f"runs were stopped at {self.target}, so it is unknown which would reach {score}; "
+                "simulate again with a higher target, or none"
+            )
+        reached = self.best >= self.least_reaching(score)
         return np.where(reached.any(axis=1), reached.argmax(axis=1) + 1, np.inf)
 
     def success_rate(self, score: float) -> float:
@@ -50,4 +86,10 @@ class Result:
 
     def __repr__(self) -> str:
         runs, rounds = self.best.shape
-        return f"<fastiea.Result: {runs:,} runs of {rounds:,} rounds>"
+        stop = "" if self.target is None else f", stopped at {score_name(self.target)}"
+        return f"<fastiea.Result: {runs:,} runs of {rounds:,} rounds{stop}>"
+
+
+def score_name(score: float) -> str:
+    """Short text for a score, which no other score shares."""
+    return f"{score:g}" if float(f"{score:g}") == score else repr(float(score)).removesuffix(".0")

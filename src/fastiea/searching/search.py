@@ -10,8 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks
-from fastiea.algorithms.protocol import Algorithm, bad_designs, checked_state, in_place
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
+from fastiea.algorithms.protocol import (
+    Algorithm,
+    bad_designs,
+    checked_state,
+    in_place,
+    require_a_choice,
+)
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng, Seed, state_of
@@ -97,6 +103,7 @@ class Search:
         if scores is None:
             self._answer(showing, TOLD, checked_picks(picks, algorithm), None)
             return
+        require_a_choice(algorithm)
         judged, chosen = (
             checks.scores_for(algorithm.size, scores),
             np.empty(algorithm.picks, np.int64),
@@ -198,7 +205,7 @@ class Search:
         designs = np.empty((history.algorithm.size, *history.space.shape), np.int64)
         rng = self._stream(loop.ALGORITHM + skips[1], 1)
         loop.first_round(designs, self._alleles, history.initial, rng)
-        in_place(history.algorithm.start)(state, self._alleles, designs, rng)
+        in_place(history.algorithm.start)(state, self._alleles.copy(), designs, rng)
         self._check(designs, 1)
         for showing in path:
             if showing.status == TOLD:
@@ -216,7 +223,7 @@ class Search:
             scores = told.scores.copy()
         rng = self._stream(loop.ALGORITHM + skips, told.round + 1)
         step = in_place(self._history.algorithm.step)
-        step(state, self._alleles, designs, picks, scores, rng)
+        step(state, self._alleles.copy(), designs, picks, scores, rng)
         self._check(designs, told.round + 1)
         return designs
 

@@ -10,23 +10,30 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core.errors import TypingError
+from numba import TypingError, types
 from numba.extending import is_jitted
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks, memory
+from fastiea._support.aliases import Array
 from fastiea._support.progress import progress_bar
-from fastiea._support.threads import supervise, thread_count
+from fastiea._support.threads import checked_executor, checked_threads, default_threads, supervise
 from fastiea.algorithms import BUILT_IN
-from fastiea.algorithms.protocol import Algorithm, bad_designs, checked_state, in_place
-from fastiea.kernels.compiler.jit import Array
+from fastiea.algorithms.protocol import (
+    Algorithm,
+    bad_designs,
+    checked_state,
+    in_place,
+    require_a_choice,
+)
+from fastiea.kernels.compiler.jit import compile_for
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng, Seed, state_of
 from fastiea.searching.results import Result
 from fastiea.spaces.space import Space, checked_designs
 from fastiea.users.functions import judge_for
+from fastiea.users.tables import Judge
 
 _LOOP: Any = loop.play_runs
 _abandoned: set[uuid.UUID] = set()  # jobs whose tasks, if they run in this process, should stop
@@ -55,18 +62,18 @@ def simulate(
     `threads` defaults to all cores for compiled code, and to one for Python or on an executor.
     """
     runs, rounds = checks.integer("runs", runs), checks.integer("rounds", rounds)
-    target = math.inf if target is None else checks.number("target", target)
-    if threads is not None:
-        threads = thread_count(threads)
-    if executor is not None and not hasattr(executor, "submit"):
-        raise TypeError(f"executor must be a concurrent.futures executor, not {executor!r}")
-    memory.require(8 * runs * rounds, f"the results of {runs:,} runs of {rounds:,} rounds")
+    target = None if target is None else checks.number("target", target)
+    threads = checked_threads(threads)
+    executor = checked_executor(executor)
+    judge = judge_for(user, checks.instance("space", space, Space))
+    size = 8 * (1 + judge.noisy) * runs * rounds
+    memory.require(size, f"the results of {runs:,} runs of {rounds:,} rounds")
     checked_state(algorithm, space, rounds)
-    judge_for(user, space)
+    require_a_choice(algorithm)
     designs = checked_designs("initial", space, initial, algorithm.size)
     keep = checks.flag("keep_populations", keep_populations)
     job = _Job(space, algorithm, user, rounds, target, designs, keep, key=0)
-    result = job.empty_result(runs)
+    result = job.empty_result(runs, judge)
     job = dataclasses.replace(job, key=next_key(state_of(seed)))
     with progress_bar(runs, type(algorithm).__name__, "run", progress) as report:
         if executor is None:
@@ -84,21 +91,23 @@ class _Job:
     algorithm: Algorithm
     user: Any
     rounds: int
-    target: float
+    target: float | None
     initial: Array
     keep_populations: bool
     key: int
     name: uuid.UUID = dataclasses.field(default_factory=uuid.uuid4)
 
-    def empty_result(self, runs: int) -> Result:
+    def empty_result(self, runs: int, judge: Judge) -> Result:
         populations = None
         if self.keep_populations:
             shape = (runs, self.rounds, self.algorithm.size, *self.space.shape)
             populations = memory.empty(shape, np.int64, "keeping the populations")
-        return Result(np.empty((runs, self.rounds)), populations)
+        best = np.empty((runs, self.rounds))
+        picked = np.empty_like(best) if judge.noisy else best
+        return Result(best, populations, picked, self.target, judge.rounding)
 
     def play_task(self, first_run: int, runs: int, threads: int | None) -> Result:
-        result = self.empty_result(runs)
+        result = self.empty_result(runs, judge_for(self.user, self.space))
 
         def stop_if_abandoned(done: int) -> None:
             if self.name in _abandoned:
@@ -111,16 +120,16 @@ class _Job:
         self, first_run: int, result: Result, threads: int | None, report: Callable[[int], None]
     ) -> None:
         algorithm, runs = self.algorithm, len(result.best)
-        judge, user_data = judge_for(self.user, self.space)
+        judge, user_data, noisy, _ = judge_for(self.user, self.space)
         parts = (algorithm.start, algorithm.step, judge)
         compiled = all(map(is_jitted, parts))
-        threads = min(runs, thread_count(threads if compiled else threads or 1))
+        threads = min(runs, threads or (default_threads() if compiled else 1))
         trusted = type(algorithm) in BUILT_IN.values()
         plan = loop.Plan(
             key=self.key,
             first_run=first_run,
             grain=min(16, runs // (64 * threads) + 1),
-            target=self.target,
+            target=math.inf if self.target is None else result.least_reaching(self.target),
             alleles=self.space.alleles,
             limits=np.tile(
                 self.space.alleles, 0 if trusted else algorithm.size * self.space.chromosomes
@@ -130,6 +139,7 @@ class _Job:
             user_data=user_data.copy(),
             control=np.zeros(loop.CONTROL_SIZE, np.int64),
             best=result.best,
+            picked=result.picked if noisy else np.empty((0, 0)),
             populations=np.empty(0, np.int64)
             if result.populations is None
             else result.populations.ravel(),
@@ -163,6 +173,7 @@ class _Job:
         size = self.algorithm.size
         return loop.Desk(
             state=np.empty_like(plan.fresh_state),
+            alleles=plan.alleles.copy(),
             shown=np.empty((size, *self.space.shape), np.int64),
             picks=np.empty(self.algorithm.picks, np.int64),
             scores=np.empty(size),
@@ -178,7 +189,7 @@ def _compiled_loop(*parts: Any) -> Callable[..., Any]:
     signatures = (loop.START, loop.STEP, loop.JUDGE)
     for name, part, signature in zip(("start", "step", "user"), parts, signatures, strict=True):
         try:
-            part.get_compile_result(signature)
+            compile_for(part, signature)
         except (TypingError, TypeError) as error:
             raise TypeError(
                 f"the algorithm's {name} does not compile: it must take the protocol's arguments, "
@@ -201,7 +212,7 @@ def _play_on(
     def collect(first: int, part: Result) -> None:
         nonlocal done
         rows = slice(first, first + unplayed.pop(first))
-        result.best[rows] = part.best
+        result.best[rows], result.picked[rows] = part.best, part.picked
         if result.populations is not None:
             result.populations[rows] = part.populations
         done += len(part.best)

@@ -1,17 +1,18 @@
 """Search spaces."""
 
-import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
+from fastiea._support.json_data import json_key
+from fastiea.spaces.genes import gene_from
 
-MAX_ALLELES = MAX_LENGTH = 2**20
+MAX_LENGTH = 2**20
 
 
 class Space:
@@ -22,21 +23,25 @@ class Space:
     """
 
     def __init__(self, genes: ArrayLike | Mapping[str, Any], *, chromosomes: int = 1) -> None:
+        self._chromosomes = checks.integer("chromosomes", chromosomes)
+        if (
+            isinstance(genes, Sized)
+            and getattr(genes, "shape", True)
+            and self._chromosomes * len(genes) > MAX_LENGTH
+        ):
+            raise ValueError(f"a design has at most {MAX_LENGTH:,} genes in all its chromosomes")
         if not isinstance(genes, Mapping):
             counts = checks.allele_counts("genes", genes).tolist()
             genes = {f"gene{k}": count for k, count in enumerate(counts)}
         if not genes:
             raise ValueError("genes is empty")
-        self._chromosomes = checks.integer("chromosomes", chromosomes)
-        if self._chromosomes * len(genes) > MAX_LENGTH:
-            raise ValueError(f"a design has at most {MAX_LENGTH:,} genes in all its chromosomes")
-        self._labels = {name: _checked_labels(name, labels) for name, labels in genes.items()}
-        self._alleles = np.array([len(labels) for labels in self._labels.values()], np.int64)
+        self._genes = {name: gene_from(name, given) for name, given in genes.items()}
+        self._alleles = np.array([gene.count for gene in self._genes.values()], np.int64)
 
     @property
     def names(self) -> tuple[str, ...]:
         """The genes' names; "gene0" and so on where none were given."""
-        return tuple(self._labels)
+        return tuple(self._genes)
 
     @property
     def alleles(self) -> Array:
@@ -66,8 +71,8 @@ class Space:
         def labelled(part: list[Any]) -> Any:
             if isinstance(part[0], list):
                 return [labelled(inner) for inner in part]
-            pairs = zip(self._labels.items(), part, strict=True)
-            return {name: _fresh(labels[allele]) for (name, labels), allele in pairs}
+            pairs = zip(self._genes.items(), part, strict=True)
+            return {name: gene.label(allele) for (name, gene), allele in pairs}
 
         return labelled(genes.tolist())
 
@@ -77,10 +82,7 @@ class Space:
 
     def to_json(self) -> dict[str, Any]:
         """The arguments that make this space, as JSON data."""
-        genes = [
-            {"name": name, "labels": len(labels) if isinstance(labels, range) else _fresh(labels)}
-            for name, labels in self._labels.items()
-        ]
+        genes = [{"name": name, **gene.to_json()} for name, gene in self._genes.items()]
         return {"genes": genes, "chromosomes": self._chromosomes}
 
     @classmethod
@@ -92,7 +94,7 @@ class Space:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Space):
             return NotImplemented
-        return _key(self.to_json()) == _key(other.to_json())
+        return json_key(self.to_json()) == json_key(other.to_json())
 
     def __hash__(self) -> int:
         return hash((self.names, self.shape))
@@ -106,19 +108,9 @@ class Space:
             return [self._alleles_of(part) for part in labels]
         if not isinstance(labels, Mapping):
             raise TypeError(f"labels must be a dict for each chromosome, not {labels!r}")
-        if set(labels) != set(self._labels):
+        if set(labels) != set(self._genes):
             raise ValueError(f"labels must name the genes {self.names}, not {tuple(labels)}")
-        return [self._allele_of(name, labels[name]) for name in self._labels]
-
-    def _allele_of(self, name: str, label: Any) -> int:
-        wanted, labels = _key(label), self._labels[name]
-        candidates = (
-            [int(label)] if isinstance(labels, range) and wanted.isdigit() else range(len(labels))
-        )
-        for allele in candidates:
-            if allele < len(labels) and _key(labels[allele]) == wanted:
-                return allele
-        raise ValueError(f"gene {name!r} has no label {label!r}")
+        return [gene.allele(labels[name], name) for name, gene in self._genes.items()]
 
 
 def checked_designs(name: str, space: Space, value: ArrayLike | None, most: int) -> Array:
@@ -135,39 +127,3 @@ def checked_designs(name: str, space: Space, value: ArrayLike | None, most: int)
     if len(designs) > most:
         raise ValueError(f"{name} has {len(designs)} designs, but a round shows {most}")
     return designs
-
-
-def _fresh(label: Any) -> Any:
-    """A label as JSON would give it back, sharing nothing with the original."""
-    if isinstance(label, str):
-        return label
-    return json.loads(json.dumps(label, allow_nan=False, default=checks.plain))
-
-
-def _key(label: Any) -> str:
-    """Equal for labels that JSON holds equal: 1 is 1.0, but not true."""
-
-    def number(text: str) -> float:
-        return int(float(text)) if float(text).is_integer() else float(text)
-
-    return json.dumps(json.loads(json.dumps(_fresh(label)), parse_float=number), sort_keys=True)
-
-
-def _checked_labels(name: Any, labels: Any) -> Sequence[Any]:
-    if not isinstance(name, str):
-        raise TypeError(f"a gene's name must be a str, not {name!r}")
-    if not isinstance(labels, list | tuple | range | np.ndarray):
-        if isinstance(labels, int | np.integer):
-            return range(checks.integer(f"the allele count of {name!r}", labels, 1, MAX_ALLELES))
-        raise TypeError(f"gene {name!r} needs a list of labels or an allele count, not {labels!r}")
-    checks.integer(f"the number of labels of {name!r}", len(labels), 1, MAX_ALLELES)
-    try:
-        checked = _fresh(list(labels))
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"the labels of {name!r} must be JSON values: {error}") from None
-    seen = set()
-    for label in checked:
-        if (key := _key(label)) in seen:
-            raise ValueError(f"gene {name!r} has the label {label!r} twice")
-        seen.add(key)
-    return checked

@@ -5,7 +5,7 @@ The paper gives neither its alleles nor its users' tables. These are ours, from 
 
 import numpy as np
 
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
 from fastiea.spaces.space import Space
 from fastiea.users import Fluctuating, Utility
 
@@ -71,5 +71,6 @@ def fluctuating_user() -> Fluctuating:
 def _table(rankings: list[list[int]]) -> Array:
     table = np.zeros((LETTERS, len(GENES), max(map(len, GENES.values()))))
     for gene, ranking in enumerate(rankings):
-        table[:, gene, ranking] = _POINTS_PER_GENE * np.linspace(1, 0, len(ranking)) ** 3
+        r = np.linspace(1, 0, len(ranking))
+        table[:, gene, ranking] = _POINTS_PER_GENE * (r * r * r)  # NumPy's `**` varies by CPU
     return table

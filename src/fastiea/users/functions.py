@@ -6,16 +6,17 @@ from typing import Any, NoReturn, TypeAlias
 
 import numba
 import numpy as np
-from numba.core.errors import TypingError
+from numba import TypingError
 from numba.extending import is_jitted
 
 from fastiea._support import checks
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.rng_type import position_of
 from fastiea.kernels.compiler.views import read_only
-from fastiea.kernels.designs.judging import Context, judge_by_c, judge_by_tables
+from fastiea.kernels.designs.judging import Context, judge_by_c
 from fastiea.kernels.steps.loop import JUDGE
 from fastiea.spaces.space import Space
-from fastiea.users.tables import Drifting, Fluctuating, TableUser, Utility
+from fastiea.users.tables import Drifting, Fluctuating, Judge, TableUser, Utility
 
 User: TypeAlias = Callable[[Array, Context], Any]
 
@@ -70,14 +71,14 @@ def _is_cdata(value: Any) -> bool:
     return type(value).__module__ == "_cffi_backend"
 
 
-def judge_for(user: Any, space: Space) -> tuple[Callable[..., bool], Array]:
-    """A judge (see `kernels.judging`) and its data. It is compiled wherever the user is."""
+def judge_for(user: Any, space: Space) -> Judge:
+    """The judge that stands for a user. It is compiled wherever the user is."""
     if type(user) in (Utility, Fluctuating, Drifting):  # a subclass may score differently
-        return judge_by_tables, TableUser.data_for(user, space)
+        return user.judge_on(space)
     if _is_cdata(user):
         user = CFunction(user)
     if isinstance(user, CFunction):
-        return judge_by_c, user._addresses.view(np.float64)
+        return Judge(judge_by_c, user._addresses.view(np.float64), len(user._addresses) == 2)
     if not callable(user):
         raise TypeError(f"user must be callable as user(shown, context), not {user!r}")
     scoring = user.scores if isinstance(user, Noisy) else user
@@ -89,8 +90,10 @@ def judge_for(user: Any, space: Space) -> tuple[Callable[..., bool], Array]:
             )
         utility = utility if user.noise else None  # it would not know a subclass's own scores
     if is_jitted(scoring) and (utility is None or is_jitted(utility)):
-        return _compiled_judge(scoring, utility), np.empty(0)
-    return functools.partial(_python_judge, scoring, utility), np.empty(0)
+        function = _compiled_judge(scoring, utility)
+    else:
+        function = functools.partial(_python_judge, scoring, utility)
+    return Judge(function, np.empty(0), utility is not None)
 
 
 def _python_judge(
@@ -101,7 +104,7 @@ def _python_judge(
     context: Context,
     scores: Array,
     utilities: Array,
-) -> bool:
+) -> None:
     position = context.rng._state[0]
     try:
         judged = scoring(shown.copy(), context)
@@ -113,7 +116,6 @@ def _python_judge(
     except Exception as error:
         error.add_note(f"The user was judging round {context.round} of run {context.run}.")
         raise
-    return utility is not None
 
 
 @numba.njit(forceinline=True)
@@ -125,17 +127,15 @@ def _deliver(judged: Array, out: Array) -> None:
 
 
 @functools.lru_cache(maxsize=64)
-def _compiled_judge(scoring: User, utility: Any) -> Callable[..., bool]:
-    def plain(data: Array, shown: Array, context: Context, scores: Array, utilities: Array) -> bool:
+def _compiled_judge(scoring: User, utility: Any) -> Callable[..., None]:
+    def plain(data: Array, shown: Array, context: Context, scores: Array, utilities: Array) -> None:
         _deliver(scoring(read_only(shown), context), scores)
-        return False
 
-    def noisy(data: Array, shown: Array, context: Context, scores: Array, utilities: Array) -> bool:
-        position = context.rng[0]
+    def noisy(data: Array, shown: Array, context: Context, scores: Array, utilities: Array) -> None:
+        position = position_of(context.rng)[0]
         _deliver(scoring(read_only(shown), context), scores)
-        context.rng[0] = position
+        position_of(context.rng)[0] = position
         _deliver(utility(read_only(shown), context), utilities)
-        return True
 
     try:
         return numba.njit(JUDGE)(plain if utility is None else noisy)

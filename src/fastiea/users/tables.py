@@ -1,19 +1,29 @@
 """Users given by tables of points."""
 
-from collections.abc import Mapping
-from typing import TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks
-from fastiea.kernels.compiler.jit import Array
-from fastiea.kernels.designs.judging import Context, judge_by_tables, table_data
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.layout import parts_of
+from fastiea.kernels.designs.judging import TABLES, Context, judge_by_tables
 from fastiea.rng import Rng
 from fastiea.spaces.space import Space
 
 Place: TypeAlias = tuple[int, int]  # chromosome, gene
 Pairs: TypeAlias = Mapping[tuple[Place, Place], ArrayLike]
+
+
+class Judge(NamedTuple):
+    """A user as the simulation loop calls it; see `kernels.designs.judging`."""
+
+    function: Callable[..., None]
+    data: Array
+    noisy: bool
+    rounding: float | None = None  # a bound on the error of a high score, if one is known
 
 
 class TableUser:
@@ -27,28 +37,27 @@ class TableUser:
             raise ValueError(f"a table must have shape (chromosomes, genes, alleles), not {shape}")
         terms = {} if pairs is None else checks.instance("pairs", pairs, Mapping)
         self._noise = checks.non_negative("noise", noise)
-        self._tables = np.array(tables, np.float64)
         count, chromosomes, genes, widest = tables.shape
-        self._places = np.zeros((len(terms), 2), np.int64)
-        self._pairs = np.full((len(self._places), widest, widest), np.nan)
-        for k, (places, points) in enumerate(terms.items()):
-            where, values = checks.whole("a key of pairs", places), checks.finite("pairs", points)
-            if where.shape != (2, 2) or not ((where >= 0) & (where < (chromosomes, genes))).all():
-                raise ValueError(
-                    f"a key of pairs must be two (chromosome, gene) places, not {places}"
-                )
-            if values.ndim != 2 or max(values.shape) > widest:
-                raise ValueError(f"pairs[{places}] must be a matrix of at most {widest} x {widest}")
-            self._places[k] = where @ (genes, 1)
-            self._pairs[k, : values.shape[0], : values.shape[1]] = values
-        self._data = table_data(
-            self._tables.reshape(count, -1, widest),
-            chances,
-            drift_rounds,
-            self.noise,
-            self._places,
-            self._pairs,
+        checked = [_checked_pair(key, terms[key], tables.shape[1:]) for key in terms]
+        matrices = [points for _, points in checked]
+        starts = np.cumsum([0, *(points.size for points in matrices)])
+        self._shape, self._extents = tables.shape[1:], [points.shape for points in matrices]
+        self._epsilon = max(_epsilon_of(each) for each in (tables, *matrices))
+        self._data = TABLES.new(
+            count=count,
+            length=chromosomes * genes,
+            widest=widest,
+            terms=len(checked),
+            entries=starts[-1],
+            drift_rounds=drift_rounds,
+            noise=self._noise,
+            cumulative=np.cumsum(chances),
+            tables=tables.reshape(count, -1, widest),
         )
+        parts = parts_of(TABLES, self._data)
+        for k, (positions, points) in enumerate(checked):
+            parts.pairs[k] = *positions, starts[k], points.shape[1]
+            parts.pair_points[starts[k] : starts[k + 1]] = points.flat
 
     @property
     def noise(self) -> float:
@@ -63,40 +72,65 @@ class TableUser:
         """The scores without their noise."""
         return self._judge(shown, context)[1]
 
-    def data_for(self, space: Space) -> Array:
-        """The kernel's data, once the tables are known to cover `space`."""
-        alleles, (*shape, widest) = space.alleles, self._tables.shape[1:]
+    def judge_on(self, space: Space) -> Judge:
+        """Its compiled form, once the tables are known to cover `space`."""
+        alleles, (*shape, widest) = space.alleles, self._shape
         if tuple(shape) != space.shape or widest < alleles.max():
             wanted = (*space.shape, int(alleles.max()))
             raise ValueError(f"the user's table has shape {(*shape, widest)}, but needs {wanted}")
-        used = np.arange(widest) < alleles[:, None]
-        for table in self._tables:
+        parts, used = parts_of(TABLES, self._data), np.arange(widest) < alleles[:, None]
+        tables = parts.tables.reshape(-1, *self._shape)
+        for table in tables:
             checks.finite("the user's table", np.where(used, table, 0))
-        for points, (rows, columns) in zip(
-            self._pairs, alleles[self._places % len(alleles)], strict=True
-        ):
-            if np.isnan(points[:rows, :columns]).any():
+        self._require_pairs(np.tile(alleles, space.chromosomes))
+        # A sum's rounding error follows its terms: here, the best entry of each gene and pair.
+        terms = abs(tables.max(-1, where=used, initial=-np.inf)).max(0).ravel()
+        terms = np.r_[terms, abs(np.maximum.reduceat(parts.pair_points, parts.pairs[:, 2]))]
+        error = self._epsilon and self._epsilon + max(len(terms), 64) * np.finfo(float).eps
+        return Judge(judge_by_tables, self._data, self.noise > 0, float((error * terms).sum()))
+
+    def _require_pairs(self, alleles: Array) -> None:
+        """That every matrix covers so many alleles at each position."""
+        positions = parts_of(TABLES, self._data).pairs[:, :2]
+        for extent, (rows, columns) in zip(self._extents, alleles[positions], strict=True):
+            if rows > extent[0] or columns > extent[1]:
                 raise ValueError(
                     f"a matrix in pairs must cover its genes' {rows} x {columns} alleles"
                 )
-        return self._data
 
     def _judge(self, shown: ArrayLike, context: Context | None) -> Array:
-        designs, (*shape, widest) = checks.whole("shown", shown), self._tables.shape[1:]
+        designs, (*shape, widest) = checks.whole("shown", shown), self._shape
         if designs.shape[-2:] != tuple(shape):
             raise ValueError(
                 f"shown must hold designs of shape {tuple(shape)}, not {designs.shape}"
             )
         checks.within_alleles("shown", designs, np.full(shape[1], widest))
         rows = designs.reshape(-1, *shape).copy()
+        if self._extents:
+            self._require_pairs(rows.max(0).ravel() + 1)
         run, round_, rng = (
             (0, 1, None) if context is None else (context.run, context.round, context.rng)
         )
         context = Context(int(run), int(round_), rng if isinstance(rng, Rng) else Rng(rng))
         judged = np.empty((2, len(rows)))
-        if not judge_by_tables(self._data, rows, context, *judged):
+        judge_by_tables(self._data, rows, context, *judged)
+        if not self.noise:
             judged[1] = judged[0]
         return judged.reshape(2, *designs.shape[:-2])
+
+
+def _checked_pair(places: Any, points: ArrayLike, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """A pair's two flat positions, and its matrix."""
+    where, matrix = checks.whole("a key of pairs", places), checks.numeric("pairs", points)
+    if where.shape != (2, 2) or not ((where >= 0) & (where < shape[:2])).all():
+        raise ValueError(f"a key of pairs must be two (chromosome, gene) places, not {places}")
+    if checks.finite("pairs", matrix).ndim != 2 or max(matrix.shape) > shape[2]:
+        raise ValueError(f"pairs[{places}] must be a matrix of at most {shape[2]} x {shape[2]}")
+    return where @ (shape[1], 1), matrix
+
+
+def _epsilon_of(points: Array) -> float:
+    return float(np.finfo(points.dtype).eps) if points.dtype.kind == "f" else 0.0
 
 
 class Utility(TableUser):

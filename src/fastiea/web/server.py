@@ -14,7 +14,7 @@ import numpy as np
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from fastiea._support import checks
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
 from fastiea.searching.history import PENDING
 from fastiea.searching.search import Search
 from fastiea.web.session import FINISHED, FOLDER, Options, Session, next_save

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fastiea._support import checks
-from fastiea.kernels.compiler.jit import Array
+from fastiea._support.aliases import Array
 from fastiea.searching.history import TOLD
 from fastiea.searching.search import Search
 from fastiea.web.pictures import data_url

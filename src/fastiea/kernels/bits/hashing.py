@@ -2,14 +2,15 @@
 
 from numba import uint64
 
-from fastiea.kernels.compiler.jit import Array, Word, atomic_kernel, inline, kernel
+from fastiea._support.aliases import Array, Word
+from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
 from fastiea.kernels.compiler.simd import LANES, any_set, load_first
 from fastiea.kernels.random.splitmix import GAMMA
 
 EMPTY = -1
 
 
-@atomic_kernel
+@short_kernel
 def slots_for(rows: int) -> int:
     """The size of a table for `rows` rows: a power of two, at most half full."""
     slots = 2

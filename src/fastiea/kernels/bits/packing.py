@@ -7,7 +7,8 @@ dtype, and `care` has all bits set but a float's sign, so that -0.0 is a zero.
 import numpy as np
 from numba import uint64
 
-from fastiea.kernels.compiler.jit import Array, Word, inline, kernel
+from fastiea._support.aliases import Array, Word
+from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
 from fastiea.kernels.compiler.simd import (
     LANES,
     add_lanes,
@@ -32,6 +33,21 @@ _READ_AHEAD = 4096  # genes; hardware prefetchers stop at page boundaries
 def first_bits(count: int) -> Word:
     """The word with its first min(count, 64) bits set, for count >= 1."""
     return ALL_BITS >> uint64(max(64 - count, 0))
+
+
+@inline
+def padding_of(length: int) -> Word:
+    """The bits of a row's last word that hold no gene."""
+    return ~first_bits((length - 1) % 64 + 1)
+
+
+@short_kernel
+def has_padding(words: Array, length: int) -> bool:
+    """Whether any row has a bit set past `length`."""
+    last = uint64(0)
+    for row in range(len(words) if length % 64 else 0):
+        last |= words[row, words.shape[1] - 1]
+    return last & padding_of(length) != 0
 
 
 @inline
@@ -140,17 +156,17 @@ def random_rows(key: int, length: int, words: Array, start: int, stop: int) -> N
 
 
 @kernel
-def count_rows(words: Array, out: Array) -> None:
-    """The number of ones in each row."""
+def count_rows(words: Array, length: int, out: Array) -> None:
+    """The number of ones among each row's `length` genes."""
     width = words.shape[1]
-    whole = width - width % LANES
+    whole, padding = width - width % LANES, padding_of(length)
     for row in range(len(words)):
         ones = splat(uint64(0))
         for column in range(0, whole, LANES):
             ones += popcount(load(words, row * width + column))
         if whole < width:
             ones += popcount(load_first(words, row * width + whole, width - whole))
-        out[row] = add_lanes(ones)
+        out[row] = add_lanes(ones) - popcount(words[row, width - 1] & padding)
 
 
 @inline

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from fastiea.kernels.compiler.jit import Array, atomic_kernel, helper, inline, kernel
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
 from fastiea.kernels.compiler.simd import (
     LANES,
     load,
@@ -55,7 +56,7 @@ class _Workspace(NamedTuple):
     right: Array  # (n, 8): v
 
 
-@atomic_kernel
+@short_kernel
 def workspace_size(parents: int, width: int) -> int:
     """The floats of scratch that so many distinct parents need."""
     n = (parents + LANES - 1) & -LANES
@@ -128,12 +129,12 @@ def _log_offspring(i: Array, j: Array, h: Array, length: int, logs: GeneLogs) ->
     )
 
 
-@kernel
+@inline
 def log_offspring_probability(
     i: Array, j: Array, h: Array, length: int, chi: float, mu: float
 ) -> float:
     """log m_ij(h) for three packed rows."""
-    return _log_offspring(i, j, h, length, _gene_logs(float(chi), float(mu)))
+    return _log_offspring(i, j, h, length, _gene_logs(chi, mu))
 
 
 @kernel

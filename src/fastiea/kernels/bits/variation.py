@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import int64, uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from fastiea._support.aliases import Array, Word
 from fastiea.kernels.bits.packing import clear_padding, first_bits, pack_rows, unpack_run
-from fastiea.kernels.compiler.jit import Array, Word, atomic_kernel, helper, inline, kernel
+from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
+from fastiea.kernels.compiler.scalars import trailing_zeros
 from fastiea.kernels.compiler.simd import LANES, load, load_first, prefetch, store, store_first
 from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array, unsigned_view
 from fastiea.kernels.compiler.wide import blend64
@@ -19,9 +20,9 @@ from fastiea.kernels.random.alias import draw_alias
 from fastiea.kernels.random.masks import BLOCK, MaskPlan, fill_mask, flip_bits, is_fair, plan_mask
 from fastiea.kernels.random.splitmix import (
     STRIDE,
-    advance,
     counters_at,
     mix,
+    next_key,
     other_allele,
     scale,
     word_at,
@@ -184,7 +185,7 @@ def vary_words(
             unpack_run(children, block.begin, one, out)
 
 
-@atomic_kernel
+@short_kernel
 def vary_few_bits(
     bits: Array,
     one: int,
@@ -205,7 +206,7 @@ def vary_few_bits(
     start, stop = int64(0), int64(1)  # not literals, for which each callee would compile again
     if not pack_rows(unsigned_view(bits), one, care, words, start, size):
         return False
-    key, genes = int64(advance(rng)), unsigned_view(out)
+    key, genes = next_key(rng), unsigned_view(out)
     vary_words(words, words, length, pairing, table, chi, mu, key, genes, one, start, stop)
     return True
 
@@ -224,7 +225,10 @@ def vary_genes(
     start: int,
     stop: int,
 ) -> None:
-    """`vary_words` for one element per gene, where a mutation gives a different allele."""
+    """`vary_words` for one element per gene, where a mutation gives a different allele.
+
+    It serves large populations of any dtype. For one round, `mutate_designs` starts far sooner.
+    """
     rows, length = out.shape
     width = (length + 63) // 64
     crossing, flipping = plan_mask(chi, rows * width, length), plan_mask(mu, rows * width, length)

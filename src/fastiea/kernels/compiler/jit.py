@@ -1,97 +1,79 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
 
-import contextlib
-import hashlib
-import os
-import pickle
+import inspect
 from collections.abc import Callable
-from importlib.machinery import EXTENSION_SUFFIXES
-from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
-import platformdirs
-from numba.core import caching
 from numba.extending import register_jitable
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Word: TypeAlias = Any
-"""A uint64, or a vector of them. Mixed with an int64 it loses bits, so operands are cast."""
+from fastiea.kernels.compiler.cache import KernelCache
+from fastiea.kernels.compiler.internals import (
+    ADVICE,
+    CompileResultWAP,
+    CPUDispatcher,
+    global_compiler_lock,
+    normalize_signature,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Without Numba's runtime, arrays are not reference-counted and allocation does not compile.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+EXACT_ARITHMETIC = {"fastmath": False, "error_model": "numpy"}
+
+# Numba takes each of these from the first caller unless it is set, and the result would be cached.
+# Without its runtime, arrays are not reference-counted and allocation does not compile.
+_OPTIONS = EXACT_ARITHMETIC | {"_nrt": False, "forceinline": False}
 
 
-def _cache_folder() -> Path:
-    """A folder named after all that compiled code depends on.
+class Takes(NamedTuple):
+    """In an `Annotated` parameter of a kernel: the Numba types that it is compiled for."""
 
-    Numba only notices edits to a function's own file, not to the files of its callees.
-    """
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
-    root = numba.config.CACHE_DIR
-    with contextlib.suppress(RuntimeError):
-        root = root or platformdirs.user_cache_dir()
-    if not root or root.startswith("~"):  # there is no home folder
-        root = os.devnull
-    return Path(root, "fastiea", digest.hexdigest()[:16]).absolute()
+    description: str
+    accepts: Callable[[Any], bool]
 
 
-CACHE_FOLDER = _cache_folder()
+class ArgumentTypeError(numba.TypingError, TypeError):
+    """A kernel was given a type that it does not take, by Python or by compiled code."""
 
 
-class _KernelCache(caching.NullCache):
-    """A disk cache with one self-contained entry per signature, CPU and Python ABI.
+class _Kernel(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        super().__init__(function, targetoptions=_OPTIONS | options | {"nopython": True})
+        self._cache = KernelCache(function)
 
-    Numba's own cache numbers a function's entries, so two processes that compile different
-    signatures at once can take the same number, and later load each other's code.
-    """
+    def compile(self, signature: Any) -> Any:
+        self._check_types(normalize_signature(signature)[0])
+        with global_compiler_lock:
+            # Kernels cannot run as Python, so NUMBA_DISABLE_JIT applies to users' code alone.
+            disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+            try:
+                return super().compile(signature)
+            except Exception as error:
+                error.add_note(ADVICE)
+                raise
+            finally:
+                numba.config.DISABLE_JIT = disabled
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
+    def _check_types(self, kinds: Any) -> None:
+        for parameter, kind in zip(inspect.signature(self.py_func).parameters.values(), kinds):
+            for takes in getattr(parameter.annotation, "__metadata__", ()):
+                if not takes.accepts(kind):
+                    raise ArgumentTypeError(
+                        f"{self.__name__}: {parameter.name} must be {takes.description}, not {kind}"
+                    )
 
-    def _entry(self, signature: Any, codegen: Any) -> Any:
-        key = repr((signature, codegen.magic_tuple(), EXTENSION_SUFFIXES[0]))
-        name = f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
-        return caching.IndexDataCacheFile(str(CACHE_FOLDER), name, source_stamp=None)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import its whole compiler and SciPy's BLAS, which takes longer than
-        # `import numba`. Code that is already compiled and has no runtime needs neither.
-        try:
-            saved = self._entry(signature, context.codegen()).load(self._name)
-        except (OSError, EOFError, pickle.UnpicklingError):  # missing, or cut short by a crash
-            return None
-        return saved and numba.core.compiler.CompileResult._rebuild(context, *saved)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:
-            return
-        with contextlib.suppress(OSError):  # a read-only or full disk only costs a recompile
-            CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
-            entry = self._entry(signature, compiled.codegen)
-            entry.flush()
-            entry.save(self._name, compiled._reduce())
-
-
-def _cached(function: F, **options: bool) -> F:
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    dispatcher._cache = _KernelCache(function)
-    return cast(F, dispatcher)
+    def __reduce__(self) -> str:
+        return self.__qualname__  # by name, so that another process uses its cache
 
 
 def kernel(function: F) -> F:
     """An entry point that may run long, and so releases the GIL."""
-    return _cached(function, nogil=True)
+    return cast(F, _Kernel(function, nogil=True))
 
 
-def atomic_kernel(function: F) -> F:
-    """An entry point that keeps the GIL, so that no other Python thread sees it half done."""
-    return _cached(function)
+def short_kernel(function: F) -> F:
+    """An entry point so brief that releasing the GIL would cost more than it frees."""
+    return cast(F, _Kernel(function))
 
 
 def helper(function: F) -> F:
@@ -101,9 +83,19 @@ def helper(function: F) -> F:
 
 def inline(function: F) -> F:
     """A helper that is always merged into its caller."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(F, register_jitable(**_OPTIONS | {"forceinline": True})(function))
 
 
 def macro(function: F) -> F:
     """A helper that is pasted into its caller's source, and so may return a view."""
-    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+    return cast(F, _Kernel(function, inline="always"))
+
+
+def compile_for(function: Any, signature: Any) -> Any:
+    """Compile a kernel or an `@njit` function for a signature, whose return type must fit."""
+    return function.get_compile_result(signature)
+
+
+def c_address(function: Any, signature: Any) -> int:
+    """The address at which C can call a kernel."""
+    return CompileResultWAP(compile_for(function, signature)).address

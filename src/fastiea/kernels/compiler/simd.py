@@ -12,9 +12,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from fastiea.kernels.compiler.internals import cgutils
 from fastiea.kernels.compiler.views import address
 
 LANES = 8
@@ -80,6 +80,7 @@ for _symbols, _instructions in {
     (operator.or_,): ("or_",),
     (operator.xor,): ("xor",),
     (operator.rshift,): ("lshr",),
+    (operator.lshift,): ("shl",),
 }.items():
     for _symbol in _symbols:
         _define_operator(_symbol, *_instructions)
@@ -275,20 +276,39 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
-    """The larger of two vectors of floats, lane by lane."""
-    return a(a, b), lambda _, builder, __, args: builder.select(
-        builder.fcmp_ordered(">", *args), *args
+    """The larger of two floats, or of two vectors lane by lane. `b` may be a scalar."""
+    return a(a, b), _choosing(">")
+
+
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    """The smaller, as in `maximum`."""
+    return a(a, b), _choosing("<")
+
+
+def _choosing(comparison: str) -> Callable[..., Any]:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        a, b = args
+        b = b if b.type == a.type else broadcast(builder, b)
+        return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+    return emit
+
+
+def _reinterpreting(value: Any, dtype: Any) -> Any:
+    kind = Lanes(dtype) if isinstance(value, Lanes) else dtype
+    return kind(value), lambda context, builder, _, args: builder.bitcast(
+        args[0], context.get_value_type(kind)
     )
 
 
 @intrinsic
-def unpredictable(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """A choice between two scalars that LLVM must not turn into a branch."""
+def bits_of(_: Any, floats: Any) -> Any:
+    """The word that encodes a float, or those of a vector."""
+    return _reinterpreting(floats, types.uint64)
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        choice = builder.select(*args)
-        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return choice
 
-    kind = types.unliteral(if_true)
-    return kind(types.boolean, kind, kind), emit
+@intrinsic
+def from_bits(_: Any, words: Any) -> Any:
+    """The inverse of `bits_of`."""
+    return _reinterpreting(words, types.float64)

@@ -5,10 +5,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
+
+from fastiea.kernels.compiler.internals import cgutils, impl_ret_borrowed, populate_array
 
 
 def address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: Any) -> Any:
@@ -20,7 +19,8 @@ def address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: A
     return builder.gep(view.data, [at])
 
 
-def _array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
+def emit_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
+    """Emit a C-contiguous array that owns nothing."""
     strides = [cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for side in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], side))
@@ -36,7 +36,7 @@ def _view(array: Any, ndim: int) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         size = functools.reduce(builder.mul, args[2:])
         data = address(context, builder, array, args[0], args[1], size)
-        return _array(context, builder, kind, data, list(args[2:]))
+        return emit_array(context, builder, kind, data, list(args[2:]))
 
     return kind(array, *[types.intp] * (1 + ndim)), emit
 
@@ -73,7 +73,7 @@ def array_at(_: Any, address: Any, size: Any, dtype: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         data = builder.inttoptr(args[0], context.get_data_type(kind.dtype).as_pointer())
-        return _array(context, builder, kind, data, [args[1]])
+        return emit_array(context, builder, kind, data, [args[1]])
 
     return kind(types.int64, types.intp, dtype), emit
 
@@ -89,7 +89,7 @@ def stack_array(_: Any, size: Any, dtype: Any) -> Any:
         count = size.literal_value
         data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=count)
         data.align = 64
-        return _array(context, builder, kind, data, [cgutils.intp_t(count)])
+        return emit_array(context, builder, kind, data, [cgutils.intp_t(count)])
 
     return kind(size, dtype), emit
 

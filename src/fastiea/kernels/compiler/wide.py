@@ -7,9 +7,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
+from fastiea.kernels.compiler.internals import cgutils
 from fastiea.kernels.compiler.simd import broadcast
 from fastiea.kernels.compiler.views import address
 

@@ -1,23 +1,35 @@
 """Simulated users that are data: tables of points, or the addresses of C functions.
 
-A judge takes (data, shown, context, scores, utilities) and fills `scores`. It returns whether
-it is noisy, in which case it has also filled `utilities`.
+A judge takes (data, shown, context, scores, utilities) and fills `scores`. A noisy one
+also fills `utilities`.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import int64, types, uint64
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import float64, int64, uint64
 
-from fastiea.kernels.compiler.jit import Array, atomic_kernel, inline
-from fastiea.kernels.compiler.views import pinned, rows_view
+from fastiea._support.aliases import Array, Stream
+from fastiea.kernels.compiler.jit import inline, short_kernel
+from fastiea.kernels.compiler.layout import Layout, parts_of
+from fastiea.kernels.compiler.rng_type import position_of
+from fastiea.kernels.compiler.scalars import call_c
+from fastiea.kernels.compiler.views import pinned
 from fastiea.kernels.designs.operators import as_rows
-from fastiea.kernels.random.draws import Stream, draw_normal, draw_unit
+from fastiea.kernels.random.draws import to_normal
+from fastiea.kernels.random.splitmix import advance, to_unit
 
-_TABLES, _WIDEST, _PAIRS, _DRIFT_ROUNDS, _NOISE, _HEADER = range(6)
+TABLES = Layout(
+    "Tables",
+    lambda count, length, widest, terms, entries: {
+        "drift_rounds": int,  # if not 0, the rounds in which the first table turns into the second
+        "noise": float,
+        "cumulative": (float64, count),  # the chances with which a round uses each table
+        "tables": (float64, count, length, widest),
+        "pairs": (int64, terms, 4),  # two positions, and the start and row length of their matrix
+        "pair_points": (float64, entries),
+    },
+)
 
 
 class Context(NamedTuple):
@@ -26,19 +38,6 @@ class Context(NamedTuple):
     run: int  # from 0
     round: int  # from 1
     rng: Stream  # keyed by the seed, the run and the round alone
-
-
-def table_data(
-    tables: Array, chances: Array, drift_rounds: int, noise: float, places: Array, pairs: Array
-) -> Array:
-    """Flatten a user for `judge_by_tables`.
-
-    `tables` is (count, positions, widest). Each round uses one, drawn with `chances`; or, if
-    `drift_rounds`, a blend of the two. `pairs`, (count, widest, widest), adds points for the
-    alleles at the two positions in each row of `places`.
-    """
-    header = len(tables), tables.shape[-1], len(pairs), drift_rounds, noise
-    return np.concatenate((header, np.cumsum(chances), tables.flat, places.flat, pairs.flat))
 
 
 @inline
@@ -59,60 +58,48 @@ def _sum_points(table: Array, designs: Array, out: Array) -> None:
         out[k0], out[k1], out[k2], out[k3], out[k4] = s0, s1, s2, s3, s4
 
 
-@atomic_kernel
+@inline
+def add_noise(noise: float, rng: Stream, scores: Array, utilities: Array) -> None:
+    """Keep the scores as utilities, and give each a normal error."""
+    for k in range(len(scores) if noise else 0):
+        utilities[k] = scores[k]
+        scores[k] += noise * to_normal(advance(rng), advance(rng))
+
+
+@short_kernel
 def judge_by_tables(
     data: Array, shown: Array, context: Context, scores: Array, utilities: Array
-) -> bool:
+) -> None:
     """Sum each design's points in a fixed order, then add noise."""
-    count, widest, pairs = int64(data[_TABLES]), int64(data[_WIDEST]), int64(data[_PAIRS])
-    (designs, length), chosen = as_rows(shown), 0
-    if count > 1 and not data[_DRIFT_ROUNDS]:
-        drawn = draw_unit(context.rng)
-        while chosen < count - 1 and drawn >= data[_HEADER + chosen]:
+    parts, (designs, _), chosen = parts_of(TABLES, data), as_rows(shown), 0
+    head = parts.head
+    if head.count > 1 and not head.drift_rounds:
+        drawn = to_unit(advance(context.rng))
+        while chosen < head.count - 1 and drawn >= parts.cumulative[chosen]:
             chosen += 1
-    tables, cells = _HEADER + count, length * widest
-    _sum_points(rows_view(data, tables + chosen * cells, length, widest), designs, scores)
+    _sum_points(parts.tables[uint64(chosen)], designs, scores)
 
-    if data[_DRIFT_ROUNDS]:
-        share = min((context.round - 1) / data[_DRIFT_ROUNDS], 1.0)
-        _sum_points(rows_view(data, tables + cells, length, widest), designs, utilities)
+    if head.drift_rounds:
+        share = min((context.round - 1) / head.drift_rounds, 1.0)
+        _sum_points(parts.tables[1], designs, utilities)
         for k in range(len(designs)):
             scores[k] = (1.0 - share) * scores[k] + share * utilities[k]
-    places = tables + count * cells
-    for pair in range(pairs):
-        first, second = uint64(data[places + 2 * pair]), uint64(data[places + 2 * pair + 1])
-        points = rows_view(data, places + 2 * pairs + pair * widest * widest, widest, widest)
+    for pair in parts.pairs:
+        first, second, start, width = uint64(pair[0]), uint64(pair[1]), pair[2], pair[3]
         for k in range(len(designs)):
-            scores[k] += points[uint64(designs[k, first]), uint64(designs[k, second])]
-
-    if data[_NOISE]:
-        for k in range(len(designs)):
-            utilities[k] = scores[k]
-            scores[k] += data[_NOISE] * draw_normal(context.rng)
-    return data[_NOISE] != 0
+            at = start + designs[k, first] * width + designs[k, second]
+            scores[k] += parts.pair_points[uint64(at)]
+    add_noise(head.noise, context.rng, scores, utilities)
 
 
-@intrinsic
-def _call_c(_: Any, address: Any, arguments: Any) -> Any:
-    """Call a void C function whose arguments are all 64-bit integers or pointers."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        values = cgutils.unpack_tuple(builder, args[1])
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
-
-    return types.void(address, arguments), emit
-
-
-@atomic_kernel
+@short_kernel
 def judge_by_c(
     data: Array, shown: Array, context: Context, scores: Array, utilities: Array
-) -> bool:
+) -> None:
     """`data` holds the bits of the scoring function's address, and of the utility's if noisy."""
     (size, chromosomes, genes), (run, round_, rng) = shown.shape, context
     for address, out in zip(data.view(np.uint64), (scores, utilities)):
         for k in range(size):
             out[k] = np.nan  # so that a function which writes nothing is caught
-        designs, seed = shown.ctypes.data, rng[0]
-        _call_c(address, (designs, size, chromosomes, genes, run, round_, seed, out.ctypes.data))
-    return len(data) == 2
+        designs, seed = shown.ctypes.data, position_of(rng)[0]
+        call_c(address, (designs, size, chromosomes, genes, run, round_, seed, out.ctypes.data))

@@ -5,13 +5,13 @@ They work in place. `alleles` has one count for each gene of a chromosome.
 
 import numpy as np
 from numba import int64, uint8, uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from fastiea._support.aliases import Array, Stream, Word
 from fastiea.kernels.bits.packing import first_bits
-from fastiea.kernels.compiler.jit import Array, Word, atomic_kernel, inline
+from fastiea.kernels.compiler.jit import inline, short_kernel
+from fastiea.kernels.compiler.scalars import trailing_zeros
 from fastiea.kernels.compiler.simd import LANES, load_first, popcount, store_first, where
 from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array
-from fastiea.kernels.random.draws import Stream
 from fastiea.kernels.random.splitmix import (
     GAMMA,
     advance,
@@ -46,7 +46,7 @@ def gene_at(position: Word, genes: int) -> Word:
     return position - uint64(genes * int64((int64(position) + 0.5) * (1.0 / genes)))
 
 
-@atomic_kernel
+@short_kernel
 def randomise_designs(designs: Array, alleles: Array, rng: Stream) -> None:
     """Draw every gene uniformly."""
     for design in range(len(designs)):
@@ -55,7 +55,7 @@ def randomise_designs(designs: Array, alleles: Array, rng: Stream) -> None:
                 designs[design, chromosome, gene] = to_index(advance(rng), alleles[gene])
 
 
-@atomic_kernel
+@short_kernel
 def cross_picks(shown: Array, picks: Array, out: Array, rng: Stream) -> None:
     """Put the one or two picks first in `out`, then even crosses of them. `out` may be `shown`."""
     _, length = as_rows(shown)
@@ -73,12 +73,12 @@ def cross_picks(shown: Array, picks: Array, out: Array, rng: Stream) -> None:
 
 
 @inline
-def list_sites(first: int, genes: int, threshold: Word, rng: Stream, sites: Array) -> int:
+def list_sites(first: int, genes: int, threshold: Word, key: Word, sites: Array) -> int:
     """List which of up to SITE_SPAN of `genes` genes, from `first`, mutate; and count them.
 
     One loop over this list mispredicts its end once, where a loop for each word would each time.
     """
-    key, count = advance(rng), 0
+    count = 0
     for start in range(first, min(first + SITE_SPAN, genes), 64):
         pending = bernoulli_word(key + uint64(2 * start) * GAMMA, threshold) & first_bits(
             genes - start
@@ -94,13 +94,16 @@ def list_sites(first: int, genes: int, threshold: Word, rng: Stream, sites: Arra
     return count
 
 
-@atomic_kernel
+@short_kernel
 def mutate_designs(designs: Array, alleles: Array, mu: float, rng: Stream) -> None:
-    """Each gene becomes, with probability mu, one of its other alleles."""
+    """Each gene becomes, with probability mu, one of its other alleles.
+
+    It serves a round. For thousands of genes or other dtypes, there is `vary_genes`.
+    """
     genes = flat_view(designs, 0, designs.size)
     sites, words = stack_array(SITE_SLOTS, np.uint64), stack_array(SITE_SPAN, np.uint64)
     for first in range(0, len(genes), SITE_SPAN):
-        count = list_sites(first, len(genes), to_threshold(mu), rng, sites)
+        count = list_sites(first, len(genes), to_threshold(mu), advance(rng), sites)
         fill_words(words, count, advance(rng))
         for k in range(count):
             at = sites[k]

@@ -7,7 +7,8 @@ entries keep their relative accuracy.
 import numpy as np
 from numba import int64
 
-from fastiea.kernels.compiler.jit import Array, helper, inline, kernel
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.jit import helper, inline, kernel
 from fastiea.kernels.compiler.simd import popcount
 from fastiea.kernels.compiler.views import flat_view, stack_array
 

@@ -1,6 +1,7 @@
 """The scalar parts of Grassmann, Taksar and Heyman's elimination, which never subtracts."""
 
-from fastiea.kernels.compiler.jit import Array, kernel
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.jit import kernel
 
 _RESCALE_ABOVE = 1e100
 

@@ -10,7 +10,8 @@ where `places` of the kept are on the level, drawn from `rivals` elites and kept
 other children. Every term is positive, so nothing cancels.
 """
 
-from fastiea.kernels.compiler.jit import Array, kernel
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.jit import kernel
 
 
 @kernel

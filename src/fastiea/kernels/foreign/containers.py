@@ -2,20 +2,18 @@
 
 import numpy as np
 from numba import uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from fastiea._support.aliases import Array, Word
 from fastiea.kernels.bits.packing import first_bits
-from fastiea.kernels.compiler.jit import Array, Word, atomic_kernel, inline, macro
-from fastiea.kernels.compiler.views import array_at, stack_array
+from fastiea.kernels.compiler.jit import inline, short_kernel
+from fastiea.kernels.compiler.scalars import trailing_zeros
+from fastiea.kernels.compiler.views import stack_array
 from fastiea.kernels.compiler.wide import swap64
 from fastiea.kernels.designs.operators import SITE_SLOTS, SITE_SPAN, list_sites
-from fastiea.kernels.random.splitmix import bernoulli_word, to_threshold, word_at
-
-# Byte offsets of ob_type in any object, and of ob_size and ob_item in a list.
-_TYPE, _SIZE, _ITEMS = object.__basicsize__ - 8, list.__basicsize__ - 24, list.__basicsize__ - 16
+from fastiea.kernels.random.splitmix import advance, bernoulli_word, to_threshold, word_at
 
 
-@atomic_kernel
+@short_kernel
 def choose_sites(rates: Array, length: int, key: int, out: Array) -> int:
     """List each gene of row k with probability `rates[k]`, as flat positions; and count them."""
     rng, sites, total = stack_array(1, np.uint64), stack_array(SITE_SLOTS, np.uint64), 0
@@ -23,7 +21,7 @@ def choose_sites(rates: Array, length: int, key: int, out: Array) -> int:
     for row, rate in enumerate(rates):
         end = (row + 1) * length
         for first in range(row * length, end, SITE_SPAN):
-            for k in range(list_sites(first, end, to_threshold(rate), rng, sites)):
+            for k in range(list_sites(first, end, to_threshold(rate), advance(rng), sites)):
                 out[total] = sites[k]
                 total += 1
     return total
@@ -37,7 +35,7 @@ def _coins(key: int, first: int, count: int, rate: float) -> Word:
     )
 
 
-@atomic_kernel
+@short_kernel
 def swap_elements(a: Array, b: Array, rate: float, key: int) -> None:
     """Swap each pair of elements of two flat arrays, up to the shorter's end, at this rate."""
     count = min(len(a), len(b))
@@ -52,7 +50,7 @@ def swap_elements(a: Array, b: Array, rate: float, key: int) -> None:
             pending &= pending - uint64(1)
 
 
-@atomic_kernel
+@short_kernel
 def negate_elements(genes: Array, one: int, care: int, rate: float, key: int) -> None:
     """At this rate, make a zero `one` and anything else zero. The patterns are as in `packing`."""
     for first in range(0, len(genes), 64):
@@ -61,36 +59,3 @@ def negate_elements(genes: Array, one: int, care: int, rate: float, key: int) ->
             at = uint64(first) + trailing_zeros(pending)
             genes[at] = uint64(one) * uint64(uint64(genes[at]) & uint64(care) == 0)
             pending &= pending - uint64(1)
-
-
-# The rest read Python lists, given by their id(), as CPython's own macros do, under the GIL.
-
-
-@macro
-def _field(address: int, offset: int) -> int:
-    return array_at(address + offset, 1, np.int64)[0]
-
-
-@macro
-def _items(items: int) -> Array:
-    return array_at(_field(items, _ITEMS), _field(items, _SIZE), np.int64)
-
-
-@atomic_kernel
-def swap_items(first: int, second: int, rate: float, key: int) -> None:
-    """`swap_elements` for two lists. Each item only changes lists, so no reference count does."""
-    swap_elements(_items(first), _items(second), rate, key)
-
-
-@atomic_kernel
-def holds_only(items: int, kinds: Array) -> bool:
-    """Whether the exact type of every item of a list has its id() in `kinds`."""
-    known = 0
-    for item in _items(items):
-        kind = _field(item, _TYPE)
-        if kind != known:
-            for allowed in kinds:
-                known = kind if kind == allowed else known
-            if kind != known:
-                return False
-    return True

@@ -1,21 +1,87 @@
-"""Whole operations on packed rows, for users' own compiled code and for the C interface.
-
-Each gives the same bits as its Python counterpart does for the same `Rng`.
-"""
+"""Variation of packed rows. Each gives the same bits as its Python counterpart for one `Rng`."""
 
 import numpy as np
-from numba import int64
+from numba import float64, int64
 
-from fastiea.kernels.bits import variation
-from fastiea.kernels.bits.hashing import merge_rows, slots_for
-from fastiea.kernels.bits.packing import random_rows
-from fastiea.kernels.bits.transition import add_log_transitions, workspace_size
-from fastiea.kernels.compiler.jit import Array, inline, kernel
-from fastiea.kernels.compiler.simd import LANES
-from fastiea.kernels.compiler.views import designs_view, flat_view, rows_view, stack_array
-from fastiea.kernels.random.draws import Stream
+from fastiea._support.aliases import Array, Stream
+from fastiea.kernels.bits import packing, variation
+from fastiea.kernels.bits.variation import CLONED, NAMED, SAME_ROW, UNIFORM, WEIGHTED
+from fastiea.kernels.compiler.jit import helper, inline, kernel, macro
+from fastiea.kernels.compiler.views import array_at, rows_view
+from fastiea.kernels.public.arguments import (
+    NO_PARENTS,
+    ROWS,
+    TABLE,
+    WEIGHTS,
+    WIDTH,
+    Count,
+    Generator,
+    Matrix,
+    Number,
+    Numbers,
+    OptionalCount,
+    OutIntegers,
+    OutMatrix,
+    OutRows,
+    Rows,
+    overlap_fault,
+    rate_fault,
+    refuse,
+    rows_fault,
+    shift_fault,
+)
+from fastiea.kernels.random.alias import are_weights, build_alias
 from fastiea.kernels.random.masks import BLOCK
-from fastiea.kernels.random.splitmix import advance
+from fastiea.kernels.random.splitmix import MAX_CHOICES, next_key
+
+
+@inline
+def width_fault(words: Array, length: int) -> int:
+    return WIDTH * (length < 1 or words.shape[-1] != (int64(length) + 63) // 64)
+
+
+@inline
+def variation_fault(
+    a: Array, b: Array, length: int, pairing: int, chi: float, mu: float, out: Array
+) -> int:
+    fault = width_fault(a, length) or width_fault(b, length) or width_fault(out, length)
+    fault = fault or rate_fault(chi) or rate_fault(mu)
+    if pairing in (SAME_ROW, CLONED):
+        fault = fault or ROWS * (not len(a) == len(b) == len(out))
+        return fault or shift_fault(a, out) or shift_fault(b, out)
+    return fault or NO_PARENTS * (not 1 <= len(a) <= MAX_CHOICES) or overlap_fault(a, out)
+
+
+@helper
+def try_vary(
+    a: Array,
+    b: Array,
+    length: int,
+    pairing: int,
+    table: Array,
+    chi: float,
+    mu: float,
+    out: Array,
+    rng: Stream,
+) -> int:
+    """`variation.vary_words` on all of `out`, unless there is a fault."""
+    fault = variation_fault(a, b, length, pairing, chi, mu, out) or overlap_fault(table, out)
+    if pairing == WEIGHTED:
+        fault = fault or TABLE * (table.shape != (len(a), 2))
+    elif pairing == NAMED:
+        fault = fault or TABLE * (table.shape != (len(out), 2)) or rows_fault(table, len(a))
+    if not fault:
+        key, blocks = next_key(rng), (out.size + BLOCK - 1) // BLOCK
+        variation.vary_words(
+            a, b, length, pairing, table, chi, mu, key, out, None, int64(0), blocks
+        )
+    return fault
+
+
+@macro
+def no_table() -> Array:
+    """For the pairings that need none."""
+    return rows_view(array_at(0, 0, np.int64), 0, 0, 2)
 
 
 @inline
@@ -29,96 +95,85 @@ def _vary(
     mu: float,
     out: Array,
     rng: Stream,
-) -> None:
-    key, blocks = int64(advance(rng)), (out.size + BLOCK - 1) // BLOCK
-    variation.vary_words(
-        a, b, length, int64(pairing), table, float(chi), float(mu), key, out, None, int64(0), blocks
-    )
+) -> int:
+    # With these casts, one compiled kernel serves every type of number.
+    return try_vary(a, b, int64(length), int64(pairing), table, float64(chi), float64(mu), out, rng)
 
 
 @inline
-def _vary_without_table(
-    a: Array, b: Array, length: int, pairing: int, chi: float, mu: float, out: Array, rng: Stream
-) -> None:
-    _vary(a, b, length, pairing, rows_view(stack_array(2, np.int64), 0, 0, 2), chi, mu, out, rng)
+def try_randomise(words: Array, length: int, rng: Stream) -> int:
+    if not (fault := width_fault(words, length)):
+        packing.random_rows(next_key(rng), int64(length), words, int64(0), len(words))
+    return fault
+
+
+@inline
+def try_count(words: Array, length: int, out: Array) -> int:
+    fault = width_fault(words, length) or ROWS * (len(out) != len(words))
+    if not (fault := fault or overlap_fault(words, out)):
+        packing.count_rows(words, int64(length), out)
+    return fault
+
+
+@inline
+def try_tabulate(weights: Array, table: Array) -> int:
+    fault = TABLE * (table.shape != (len(weights), 2)) or overlap_fault(weights, table)
+    if not (fault := fault or WEIGHTS * (not are_weights(weights))):
+        build_alias(weights, table)
+    return fault
 
 
 @kernel
-def randomise_words(words: Array, length: int, rng: Stream) -> None:
+def randomise_words(words: OutRows, length: Count, rng: Generator) -> None:
     """Fill packed rows with fair bits."""
-    random_rows(int64(advance(rng)), length, words, int64(0), len(words))
+    refuse("randomise_words", try_randomise(words, length, rng))
 
 
 @kernel
-def crossover_words(a: Array, b: Array, length: int, chi: float, out: Array, rng: Stream) -> None:
+def count_rows(words: Rows, out: OutIntegers, length: OptionalCount = None) -> None:
+    """The number of ones in each row: among its first `length` bits, or else in all its words."""
+    refuse("count_rows", try_count(words, 64 * words.shape[1] if length is None else length, out))
+
+
+@kernel
+def selection_table(weights: Numbers, table: OutMatrix) -> None:
+    """Fill `table`, (len(weights), 2), for `reproduce_selected`."""
+    refuse("selection_table", try_tabulate(weights, table))
+
+
+@kernel
+def crossover_words(
+    a: Rows, b: Rows, length: Count, chi: Number, out: OutRows, rng: Generator
+) -> None:
     """Each gene of `out` from `a` with probability chi, else from `b`. `out` may be either."""
-    _vary_without_table(a, b, length, variation.SAME_ROW, chi, 0.0, out, rng)
+    refuse("crossover_words", _vary(a, b, length, SAME_ROW, no_table(), chi, 0.0, out, rng))
 
 
 @kernel
-def mutate_words(x: Array, length: int, mu: float, out: Array, rng: Stream) -> None:
+def mutate_words(x: Rows, length: Count, mu: Number, out: OutRows, rng: Generator) -> None:
     """`x` with each bit flipped with probability mu. `out` may be `x`."""
-    _vary_without_table(x, x, length, variation.CLONED, 0.0, mu, out, rng)
+    refuse("mutate_words", _vary(x, x, length, CLONED, no_table(), 0.0, mu, out, rng))
 
 
 @kernel
-def reproduce_words(s: Array, length: int, chi: float, mu: float, out: Array, rng: Stream) -> None:
+def reproduce_words(
+    s: Rows, length: Count, chi: Number, mu: Number, out: OutRows, rng: Generator
+) -> None:
     """Fill `out` with children of parents drawn uniformly from `s`."""
-    _vary_without_table(s, s, length, variation.UNIFORM, chi, mu, out, rng)
+    refuse("reproduce_words", _vary(s, s, length, UNIFORM, no_table(), chi, mu, out, rng))
 
 
 @kernel
 def reproduce_selected(
-    s: Array, table: Array, length: int, chi: float, mu: float, out: Array, rng: Stream
+    s: Rows, table: Matrix, length: Count, chi: Number, mu: Number, out: OutRows, rng: Generator
 ) -> None:
     """The same, with parents drawn by a `table` that `selection_table` has filled."""
-    _vary(s, s, length, variation.WEIGHTED, table, chi, mu, out, rng)
+    refuse("reproduce_selected", _vary(s, s, length, WEIGHTED, table, chi, mu, out, rng))
 
 
 @kernel
 def reproduce_named(
-    s: Array, parents: Array, length: int, chi: float, mu: float, out: Array, rng: Stream
+    s: Rows, parents: Matrix, length: Count, chi: Number, mu: Number, out: OutRows, rng: Generator
 ) -> None:
-    """The same, with each child's two rows of `s` in a row of the int64 array `parents`."""
-    _vary(s, s, length, variation.NAMED, parents, chi, mu, out, rng)
-
-
-@kernel
-def transition_work_size(size: int, length: int) -> int:
-    """The length of the int64 `work` of `log_transition_probability`, for `size` parents."""
-    width = (length + 63) // 64
-    return size * (width + 2) + slots_for(size) + workspace_size(size, width)
-
-
-@kernel
-def log_transition_probability(
-    s: Array, t: Array, selection: Array, length: int, chi: float, mu: float, work: Array
-) -> float:
-    """log m_ss'. `selection` has a float weight for each row of `s`, or is empty for equal ones."""
-    (size, width), floats = s.shape, work.view(np.float64)
-    weights, shares = flat_view(floats, 0, size), rows_view(floats, size, 1, size)
-    parents = designs_view(work.view(np.uint64), 2 * size, 1, size, width)
-    slots = flat_view(work, size * (width + 2), slots_for(size))
-    rest = floats[size * (width + 2) + len(slots) :]
-    for k in range(size):
-        weights[k] = selection[k] if len(selection) else 1.0
-    numbers, out = stack_array(3, np.int64), stack_array(1, np.float64)
-    counts, pairs = flat_view(numbers, 0, 1), rows_view(numbers, 1, 2, 1)
-    counts[0] = merge_rows(s, weights, slots, parents[0], shares[0])
-    pairs[0, 0] = pairs[1, 0] = out[0] = 0
-    children, groups = designs_view(t, 0, 1, len(t), width), (len(t) + LANES - 1) // LANES
-    add_log_transitions(
-        parents,
-        shares,
-        counts,
-        children,
-        pairs,
-        length,
-        float(chi),
-        float(mu),
-        rest,
-        out,
-        int64(0),
-        groups,
-    )
-    return out[0]
+    """The same, with each child's two rows of `s` in a row of `parents`."""
+    refuse("reproduce_named", _vary(s, s, length, NAMED, parents, chi, mu, out, rng))

@@ -3,24 +3,31 @@
 import numpy as np
 from numba import int64, uint64
 
-from fastiea.kernels.compiler.jit import Array, Word, atomic_kernel, inline, kernel
-from fastiea.kernels.compiler.simd import unpredictable
+from fastiea._support.aliases import Array, Word
+from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
+from fastiea.kernels.compiler.scalars import unpredictable
 from fastiea.kernels.random.splitmix import to_index
 
 _FULL = 2**62
 
 
-@atomic_kernel
-def are_weights(rows: Array) -> bool:
-    """Whether every row is finite, non-negative and not all zero."""
+@inline
+def are_weights(weights: Array) -> bool:
+    """Whether they are finite, non-negative and not all zero."""
+    valid, positive = True, False
+    for weight in weights:
+        valid &= (weight >= 0.0) & (weight < np.inf)
+        positive |= weight > 0.0
+    return valid and positive
+
+
+@short_kernel
+def all_are_weights(rows: Array) -> bool:
+    """`are_weights` for every row."""
+    valid = True
     for row in rows:
-        valid, positive = True, False
-        for weight in row:
-            valid &= (weight >= 0.0) & (weight < np.inf)
-            positive |= weight > 0.0
-        if not (valid and positive):
-            return False
-    return True
+        valid &= are_weights(row)
+    return valid
 
 
 @kernel

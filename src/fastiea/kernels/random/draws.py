@@ -1,99 +1,105 @@
-"""`fastiea.Rng` inside compiled code: a pointer to its position, with the same methods."""
+"""The draws of `fastiea.Rng`, and its methods in compiled code."""
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numba import int64, types, uint64
-from numba.extending import NativeValue, models, overload_method, register_model, unbox
+from numba import int64, types
+from numba.extending import overload_method
 
-from fastiea.kernels.compiler.jit import atomic_kernel
-from fastiea.kernels.random.splitmix import MAX_CHOICES, advance, to_index, to_unit
-
-Stream: TypeAlias = Any
-"""An `Rng`. Kernels only ever touch `rng[0]`, so the array of its position also serves."""
-
-
-class RngType(types.CPointer):
-    """The Numba type of an `Rng`."""
-
-    def __init__(self) -> None:
-        super().__init__(uint64)
-        self.name = "fastiea.Rng"
-
-
-RNG = RngType()
-register_model(RngType)(models.PointerModel)
+from fastiea._support.aliases import Array, Stream, Word
+from fastiea.kernels.compiler.jit import EXACT_ARITHMETIC, inline, kernel
+from fastiea.kernels.compiler.rng_type import RngType
+from fastiea.kernels.random.elementary import cos_of_turn, log
+from fastiea.kernels.random.splitmix import (
+    MAX_CHOICES,
+    advance,
+    reserve,
+    to_index,
+    to_unit,
+    word_at,
+)
 
 
-@unbox(RngType)
-def _unbox(kind: RngType, rng: Any, c: Any) -> Any:
-    address = c.pyapi.object_getattr_string(rng, "_address")
-    pointer = c.builder.bitcast(c.pyapi.long_as_voidptr(address), c.context.get_value_type(kind))
-    c.pyapi.decref(address)
-    return NativeValue(pointer)
-
-
-@atomic_kernel
-def draw_unit(rng: Stream) -> float:
-    """Uniform on [0, 1)."""
-    return to_unit(advance(rng))
-
-
-@atomic_kernel
-def draw_below(rng: Stream, count: int) -> int:
-    """Uniform on range(count)."""
-    if not 0 < count <= MAX_CHOICES:
-        raise ValueError("integers draws from a range of 1 to 2**32 values")
-    return to_index(advance(rng), count)
-
-
-@atomic_kernel
-def draw_normal(rng: Stream) -> float:
+@inline
+def to_normal(first: Word, second: Word) -> float:
     """A standard normal, by the Box-Muller transform."""
-    radius = math.sqrt(-2.0 * math.log(1.0 - draw_unit(rng)))
-    return radius * math.cos(2.0 * math.pi * draw_unit(rng))
+    return math.sqrt(-2.0 * log(1.0 - to_unit(first))) * cos_of_turn(to_unit(second))
+
+
+@inline
+def _checked_count(low: int, high: int) -> int:
+    if not 0 < high - low <= MAX_CHOICES:
+        raise ValueError("integers draws from a range of 1 to 2**32 values")
+    return high - low
+
+
+@kernel
+def fill_units(rng: Stream, out: Array) -> None:
+    """Uniform on [0, 1)."""
+    key = reserve(rng, len(out))
+    for k in range(len(out)):
+        out[k] = to_unit(word_at(key, k))
+
+
+@kernel
+def fill_integers(rng: Stream, low: int, high: int, out: Array) -> None:
+    """Uniform on range(low, high)."""
+    count, key = _checked_count(low, high), reserve(rng, len(out))
+    for k in range(len(out)):
+        out[k] = low + to_index(word_at(key, k), count)
+
+
+@kernel
+def fill_normals(rng: Stream, loc: float, scale: float, out: Array) -> None:
+    """Normal, with mean `loc` and standard deviation `scale`."""
+    key = reserve(rng, 2 * len(out))
+    for k in range(len(out)):
+        out[k] = loc + scale * to_normal(word_at(key, 2 * k), word_at(key, 2 * k + 1))
 
 
 def _absent(argument: Any) -> bool:
     return argument is None or isinstance(argument, types.NoneType | types.Omitted)
 
 
-@overload_method(RngType, "random", strict=False)
+def _method(name: str) -> Callable[..., Any]:
+    return overload_method(RngType, name, strict=False, jit_options=EXACT_ARITHMETIC)
+
+
+@_method("random")
 def _random(rng: Any, size: Any = None) -> Callable[..., Any]:
     def many(rng: Any, size: Any = None) -> Any:
         values = np.empty(size)
-        for k in range(values.size):
-            values.flat[k] = draw_unit(rng)
+        fill_units(rng, values.ravel())
         return values
 
-    return (lambda rng, size=None: draw_unit(rng)) if _absent(size) else many
+    return (lambda rng, size=None: to_unit(advance(rng))) if _absent(size) else many
 
 
-@overload_method(RngType, "integers", strict=False)
+@_method("integers")
 def _integers(rng: Any, low: Any, high: Any = None, size: Any = None) -> Callable[..., Any]:
+    def one(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
+        return int64(low) + to_index(advance(rng), _checked_count(int64(low), int64(high)))
+
     def many(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
         values = np.empty(size, np.int64)
-        for k in range(values.size):
-            values.flat[k] = rng.integers(low, high)
+        fill_integers(rng, int64(low), int64(high), values.ravel())
         return values
 
-    if not _absent(size):
-        return many
     if _absent(high):
-        return lambda rng, low, high=None, size=None: draw_below(rng, int64(low))
-    return lambda rng, low, high=None, size=None: low + draw_below(rng, int64(high - low))
+        return lambda rng, low, high=None, size=None: rng.integers(0, low, size)
+    return one if _absent(size) else many
 
 
-@overload_method(RngType, "normal", strict=False)
+@_method("normal")
 def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Callable[..., Any]:
+    def one(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+        return loc + scale * to_normal(advance(rng), advance(rng))
+
     def many(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
         values = np.empty(size)
-        for k in range(values.size):
-            values.flat[k] = rng.normal(loc, scale)
+        fill_normals(rng, float(loc), float(scale), values.ravel())
         return values
 
-    if _absent(size):
-        return lambda rng, loc=0.0, scale=1.0, size=None: loc + scale * draw_normal(rng)
-    return many
+    return one if _absent(size) else many

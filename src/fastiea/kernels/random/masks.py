@@ -3,6 +3,8 @@
 Write p = head + (1 - head) * rest, where head has a few binary digits. Combining one random word
 for each digit gives bits that are set with probability head. A Poisson process then sets each bit
 with probability rest. Only IEEE arithmetic is used, no libm, so every CPU gives the same bits.
+
+Planning pays from a few thousand bits on. For fewer, there is `splitmix.bernoulli_word`.
 """
 
 from typing import NamedTuple
@@ -10,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from fastiea.kernels.compiler.jit import Array, Word, helper, inline
+from fastiea._support.aliases import Array, Word
+from fastiea.kernels.compiler.jit import helper, inline
 from fastiea.kernels.compiler.simd import LANES, load, look_up16, ramp, splat, store
 from fastiea.kernels.compiler.views import stack_array
 from fastiea.kernels.random.splitmix import ALL_BITS, STRIDE, counters_at, mix, to_unit

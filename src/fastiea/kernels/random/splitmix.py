@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 from numba import float64, int64, uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from fastiea.kernels.compiler.jit import Array, Word, atomic_kernel, inline
+from fastiea._support.aliases import Array, Stream, Word
+from fastiea.kernels.compiler.jit import inline, short_kernel
+from fastiea.kernels.compiler.rng_type import position_of
+from fastiea.kernels.compiler.scalars import fetch_add, trailing_zeros
 from fastiea.kernels.compiler.simd import LANES, quarters_below, ramp, store, to_floats
 
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -95,7 +97,8 @@ def bernoulli_word(key: Word, threshold: Word) -> Word:
     """64 independent bits, each set if its own 64-bit number is below `threshold`.
 
     The first 16 bits of a number nearly always decide, so the rest are drawn only when needed.
-    It reads at most 128 words of the stream.
+    It reads at most 128 words of the stream. It needs no plan, so it serves a round of designs or
+    one individual; `masks` is several times faster for populations of thousands of genes.
     """
     low, high, head = (
         mix(counters_at(key, 0)),
@@ -116,13 +119,20 @@ def bernoulli_word(key: Word, threshold: Word) -> Word:
 
 
 @inline
-def advance(rng: Array) -> Word:
-    """The next word of the stream whose position `rng` holds."""
-    rng[0] += GAMMA
-    return mix(rng[0])
+def advance(rng: Stream) -> Word:
+    """The next word of a stream that only this thread uses."""
+    position = position_of(rng)
+    position[0] += GAMMA
+    return mix(position[0])
 
 
-@atomic_kernel
-def next_key(rng: Array) -> int:
+@inline
+def reserve(rng: Stream, count: int) -> Word:
+    """Take the next `count` words of a stream that threads may share, as the key that has them."""
+    return fetch_add(position_of(rng), uint64(count) * GAMMA)
+
+
+@short_kernel
+def next_key(rng: Stream) -> int:
     """Draw the key of a fresh stream. It is signed, so Python always passes it back as int64."""
-    return int64(advance(rng))
+    return int64(word_at(reserve(rng, 1), 0))

@@ -6,9 +6,10 @@ power of two from 8 up, the tree is 2c floats, and level l above the leaves star
 """
 
 from numba import uint8, uint64
-from numba.cpython.unsafe.numbers import leading_zeros
 
-from fastiea.kernels.compiler.jit import Array, inline
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.jit import inline
+from fastiea.kernels.compiler.scalars import leading_zeros
 from fastiea.kernels.compiler.simd import LANES, at_most, load, popcount, splat, store, where
 
 SMALLEST_CAPACITY = LANES

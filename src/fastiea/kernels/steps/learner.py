@@ -1,82 +1,44 @@
-"""The preference learner's step: record the picks, update the posterior, and fill a round from it.
+"""The preference learner's step: record the picks, update the posterior, and fill a round."""
 
-The state is a header, the posterior, scratch, and a CAPM state whose clone remover is borrowed.
-"""
-
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from numba import int64
+from numba import float64, int64
 
-from fastiea.kernels.compiler.jit import Array, atomic_kernel, helper, inline, kernel
+from fastiea._support.aliases import Array, Stream
+from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
+from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.simd import LANES
-from fastiea.kernels.compiler.views import designs_view, flat_view, rows_view
+from fastiea.kernels.designs.clones import propose_uniformly, remove_clones
 from fastiea.kernels.designs.operators import as_rows, copy_row
-from fastiea.kernels.random.draws import Stream
 from fastiea.kernels.random.splitmix import advance
-from fastiea.kernels.steps.capm import remove_clones
-from fastiea.kernels.steps.posterior import SCALES, Posterior, advance_chains, fill_normal
+from fastiea.kernels.steps.posterior import advance_chains, fill_normal, posterior_parts
 
 MEMORY = 100
 """The most recent rounds that are kept."""
 
-_SEEN, _ALLELES, _ROUNDS, _HEADER = range(4)  # integers
 _FEWEST_CHANGES, _MOST_CHANGES = 3.0, 11.0  # genes in which a sampled design may leave its parent
 _GUESS_CHANGES = 20  # and the best guess
 _GOLDEN = 0.618034
 _COOLEST = 0.5  # the least share of a sample's departure from the mean that a design follows
 
 
-class _Parts(NamedTuple):
-    model: Posterior
-    parents: Array  # (2, genes of a design)
-    gains: Array
-    favourites: Array
-    clone_remover: Array
+LEARNER = Layout(
+    "Learner",
+    lambda alleles, chromosomes, length, shown, memory, remover_size: {
+        "seen": int,  # rounds
+        **posterior_parts(alleles, chromosomes, length, shown, memory),
+        "parents": (int64, 2, length),
+        "gains": (float64, length),
+        "favourites": (int64, length),
+        "remover": (float64, remover_size),
+    },
+)
 
 
-def learner_size(alleles: int, chromosomes: int, length: int, size: int, rounds: int) -> int:
-    """The floats of a state without its clone remover. `alleles` is that of one chromosome."""
-    vectors = 2 * (SCALES + alleles) + 5 * chromosomes * alleles + 2 * size
-    return _HEADER + LANES * vectors + rounds * (size * length + 1) + 4 * length
-
-
-def learner_state(alleles: int, floats: int, rounds: int, clone_remover: Array) -> Array:
-    """A state that has seen nothing, given its `learner_size`."""
-    state = np.concatenate((np.zeros(floats), clone_remover))
-    state.view(np.int64)[:_HEADER] = 0, alleles, rounds
-    return state
-
-
-@inline
-def _open(state: Array, shown: Array) -> _Parts:
-    integers, (size, chromosomes, genes) = state.view(np.int64), shown.shape
-    alleles, rounds, length = integers[_ALLELES], integers[_ROUNDS], chromosomes * genes
-    cells, coordinates = (
-        LANES * chromosomes * alleles,
-        LANES * (SCALES + (1 + chromosomes) * alleles),
-    )
-    points = _HEADER + 2 * coordinates
-    history = points + 3 * cells + 2 * size * LANES
-    scratch = history + rounds * (size * length + 1)
-    model = Posterior(
-        alleles=alleles,
-        position=flat_view(state, _HEADER, coordinates),
-        momentum=flat_view(state, _HEADER + coordinates, coordinates),
-        points=flat_view(state, points, cells),
-        slopes=flat_view(state, points + cells, cells),
-        mean=flat_view(state, points + 2 * cells, cells),
-        utilities=flat_view(state, points + 3 * cells, 2 * size * LANES),
-        rounds=designs_view(integers, history, rounds, size, length),
-        picks=flat_view(integers, scratch - rounds, rounds),
-    )
-    return _Parts(
-        model,
-        rows_view(integers, scratch, 2, length),
-        flat_view(state, scratch + 2 * length, length),
-        flat_view(integers, scratch + 3 * length, length),
-        flat_view(state, scratch + 4 * length, len(state) - scratch - 4 * length),
-    )
+@helper
+def _remove_clones(remover: Array, alleles: Array, shown: Array, rng: Stream) -> None:
+    remove_clones(remover, alleles, shown, int64(0), propose_uniformly, alleles, rng)
 
 
 @inline
@@ -88,23 +50,23 @@ def _record(design: Array, alleles: Array, cells: Array) -> None:
 
 
 @inline
-def _mean_points(model: Posterior, cell: int) -> float:
+def _mean_points(parts: Any, cell: int) -> float:
     total = 0.0
     for lane in range(LANES):
-        total += model.mean[cell + lane]
+        total += parts.mean[cell + lane]
     return total / LANES
 
 
 @helper
 def _improve(
-    parts: _Parts, alleles: Array, design: Array, lane: int, heat: float, changes: int
+    parts: Any, alleles: Array, design: Array, lane: int, heat: float, changes: int
 ) -> None:
     """Make the most valuable changes, by points that lie `heat` of the way from mean to sample."""
-    model, cell = parts.model, 0
+    cell = 0
     for at in range(len(design)):
         best = current = -np.inf
         for allele in range(alleles[at % len(alleles)]):
-            points = (1.0 - heat) * _mean_points(model, cell) + heat * model.points[cell + lane]
+            points = (1.0 - heat) * _mean_points(parts, cell) + heat * parts.points[cell + lane]
             if points > best:
                 best, parts.favourites[at] = points, allele
             if allele == design[at]:
@@ -121,12 +83,12 @@ def _improve(
         design[chosen], parts.gains[chosen] = parts.favourites[chosen], 0.0
 
 
-@atomic_kernel
+@short_kernel
 def learner_start(state: Array, alleles: Array, shown: Array, rng: Stream) -> None:
     """Start the chains from the prior."""
-    parts = _open(state, shown)
-    fill_normal(parts.model.position, advance(rng))
-    remove_clones(parts.clone_remover, alleles, shown, rng)
+    parts = parts_of(LEARNER, state)
+    fill_normal(parts.position, advance(rng))
+    _remove_clones(parts.remover, alleles, shown, rng)
 
 
 @kernel
@@ -138,22 +100,21 @@ def learner_step(
     Sampled designs stay within a few genes of the more promising pick. That keeps the search a
     sound hill-climber where the model is wrong, and makes each comparison easier to learn from.
     """
-    parts, (rows, length), integers = _open(state, shown), as_rows(shown), state.view(np.int64)
-    model, kept = parts.model, len(picks)
+    parts, (rows, length), kept = parts_of(LEARNER, state), as_rows(shown), len(picks)
     picked = min(picks[0], picks[-1]), max(picks[0], picks[-1])  # their order is not used
-    slot, others = integers[_SEEN] % len(model.rounds), kept
+    slot, others = parts.head.seen % len(parts.rounds), kept
     for row in range(len(rows)):
         place = others if row not in picked else int64(row != picked[0])
-        _record(rows[row], alleles, model.rounds[slot, place])
+        _record(rows[row], alleles, parts.rounds[slot, place])
         others += row not in picked
-    model.picks[slot] = kept
-    integers[_SEEN] += 1
-    advance_chains(model, integers[_SEEN], advance(rng))
+    parts.picks[slot] = kept
+    parts.head.seen += 1
+    advance_chains(parts, parts.head.seen, advance(rng))
 
     lead = 0.0
     for at in range(length):
-        cells = model.rounds[slot, 0, at], model.rounds[slot, kept - 1, at]
-        lead += _mean_points(model, cells[0]) - _mean_points(model, cells[1])
+        cells = parts.rounds[slot, 0, at], parts.rounds[slot, kept - 1, at]
+        lead += _mean_points(parts, cells[0]) - _mean_points(parts, cells[1])
     copy_row(rows[picked[int64(lead < 0)]], parts.parents[0])
     copy_row(rows[picked[int64(lead >= 0)]], parts.parents[1])
     sampled = max(len(rows) - kept - 2, 1)
@@ -168,4 +129,4 @@ def learner_step(
             _improve(
                 parts, alleles, rows[row], row % LANES, _COOLEST + (1 - _COOLEST) * share, changes
             )
-    remove_clones(parts.clone_remover, alleles, shown, rng)
+    _remove_clones(parts.remover, alleles, shown, rng)

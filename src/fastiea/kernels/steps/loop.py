@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, types, uint64
-from numba.extending import intrinsic
 
+from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.bits.packing import first_out_of_range
-from fastiea.kernels.compiler.jit import Array, atomic_kernel, kernel
-from fastiea.kernels.compiler.simd import unpredictable
+from fastiea.kernels.compiler.jit import kernel, short_kernel
+from fastiea.kernels.compiler.rng_type import RNG, position_of
+from fastiea.kernels.compiler.scalars import fetch_add, unpredictable
 from fastiea.kernels.compiler.views import flat_view, rows_view
 from fastiea.kernels.designs.judging import Context
 from fastiea.kernels.designs.operators import copy_row, randomise_designs
-from fastiea.kernels.random.draws import RNG, Stream
 from fastiea.kernels.random.splitmix import advance, to_index, word_at
 
 # A round's streams. The algorithm takes one more each time the round is skipped.
@@ -31,7 +31,7 @@ _FLOATS, _INTEGERS, _DESIGNS = types.float64[::1], types.int64[::1], types.int64
 CONTEXT = types.NamedTuple((types.int64, types.int64, RNG), Context)
 START = types.void(_FLOATS, _INTEGERS, _DESIGNS, RNG)
 STEP = types.void(_FLOATS, _INTEGERS, _DESIGNS, _INTEGERS, _FLOATS, RNG)
-JUDGE = types.boolean(_FLOATS, _DESIGNS, CONTEXT, _FLOATS, _FLOATS)
+JUDGE = types.void(_FLOATS, _DESIGNS, CONTEXT, _FLOATS, _FLOATS)
 
 
 class Plan(NamedTuple):
@@ -40,14 +40,15 @@ class Plan(NamedTuple):
     key: int
     first_run: int  # the number of the run in row 0 of the results
     grain: int  # runs that a thread claims at a time
-    target: float
+    target: float  # less its rounding error
     alleles: Array
-    limits: Array  # the allele count of every gene of a round, flat; empty to skip the check
+    limits: Array  # the allele count of every gene of a round, flat; empty for a trusted step
     initial: Array
     fresh_state: Array
     user_data: Array
     control: Array
     best: Array
+    picked: Array  # empty unless the user is noisy
     populations: Array  # empty unless they are kept
 
 
@@ -55,6 +56,7 @@ class Desk(NamedTuple):
     """What one thread works in."""
 
     state: Array
+    alleles: Array  # a copy, which a step may spoil
     shown: Array
     picks: Array
     scores: Array
@@ -71,31 +73,34 @@ _PLAN_ARRAYS = (
     _FLOATS,
     _INTEGERS,
     types.float64[:, ::1],
+    types.float64[:, ::1],
     _INTEGERS,
 )
 PLAN = types.NamedTuple((int64, int64, int64, types.float64, *_PLAN_ARRAYS), Plan)
-DESK = types.NamedTuple((_FLOATS, _DESIGNS, _INTEGERS, _FLOATS, _FLOATS, _INTEGERS, RNG), Desk)
+DESK = types.NamedTuple(
+    (_FLOATS, _INTEGERS, _DESIGNS, _INTEGERS, _FLOATS, _FLOATS, _INTEGERS, RNG), Desk
+)
 
 
-@atomic_kernel
+@short_kernel
 def seek(rng: Stream, key: int, run: int, stream: int, round_: int) -> None:
     """Put `rng` at the start of one stream of one round."""
-    rng[0] = word_at(word_at(word_at(key, run), stream), round_)
+    position_of(rng)[0] = word_at(word_at(word_at(key, run), stream), round_)
 
 
-@atomic_kernel
+@short_kernel
 def first_round(shown: Array, alleles: Array, initial: Array, rng: Stream) -> None:
     """The starting designs, then uniformly random ones."""
     randomise_designs(shown, alleles, rng)
     copy_row(flat_view(initial, 0, initial.size), flat_view(shown, 0, initial.size))
 
 
-@atomic_kernel
+@short_kernel
 def keep_first_round(state: Array, alleles: Array, shown: Array, rng: Stream) -> None:
     """The `start` of an algorithm that has nothing to prepare."""
 
 
-@atomic_kernel
+@short_kernel
 def highest(values: Array) -> float:
     """The largest value, or NaN if any is not finite."""
     top, zero = -np.inf, 0.0
@@ -105,7 +110,7 @@ def highest(values: Array) -> float:
     return top + zero
 
 
-@atomic_kernel
+@short_kernel
 def choose_picks(scores: Array, picks: Array, tied: Array, rng: Stream) -> float:
     """Pick the best scores in order, ties uniformly. Returns `highest(scores)`."""
     top = highest(scores)
@@ -127,28 +132,19 @@ def choose_picks(scores: Array, picks: Array, tied: Array, rng: Stream) -> float
     return top
 
 
-@atomic_kernel
+@short_kernel
 def in_range(shown: Array, limits: Array) -> bool:
     """Whether every gene of a round is an allele of its own."""
     return first_out_of_range(rows_view(shown, 0, 1, shown.size), limits) < 0
 
 
-@intrinsic
-def _fetch_add(_: Any, array: Any, amount: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        return builder.atomic_rmw("add", data, args[1], "monotonic")
-
-    return types.int64(array, types.int64), emit
-
-
-@atomic_kernel
+@short_kernel
 def claim_runs(control: Array, count: int) -> int:
     """Take the next `count` runs, which no other thread will get, and return the first."""
-    return _fetch_add(control[NEXT_RUN:], count)
+    return fetch_add(control[NEXT_RUN:], count)
 
 
-@atomic_kernel
+@short_kernel
 def copy_into(source: Array, target: Array, at: int) -> None:
     """Copy a whole array to flat offset `at` of another."""
     copy_row(flat_view(source, 0, source.size), flat_view(target, at, source.size))
@@ -157,8 +153,8 @@ def copy_into(source: Array, target: Array, at: int) -> None:
 @kernel
 def play_runs(start: Any, step: Any, judge: Any, plan: Plan, desk: Desk) -> tuple[int, int, int]:
     """Claim and play runs until none is left. Returns DONE, or a fault with its run and round."""
-    state, shown, picks, scores, utilities, tied, rng = desk
-    runs, rounds = plan.best.shape
+    state, alleles, shown, picks, scores, utilities, tied, rng = desk
+    (runs, rounds), noisy = plan.best.shape, plan.picked.size > 0
     while True:
         first = claim_runs(plan.control, plan.grain)
         if first >= runs:
@@ -173,19 +169,23 @@ def play_runs(start: Any, step: Any, judge: Any, plan: Plan, desk: Desk) -> tupl
                     if round_ == 1:
                         copy_into(plan.fresh_state, state, 0)
                         first_round(shown, plan.alleles, plan.initial, rng)
-                        start(state, plan.alleles, shown, rng)
+                        start(state, alleles, shown, rng)
                     else:
-                        step(state, plan.alleles, shown, picks, scores, rng)
-                    if len(plan.limits) and not in_range(shown, plan.limits):
-                        return BAD_DESIGNS, run, round_
+                        step(state, alleles, shown, picks, scores, rng)
+                    if len(plan.limits):
+                        copy_into(plan.alleles, alleles, 0)
+                        if not in_range(shown, plan.limits):
+                            return BAD_DESIGNS, run, round_
                     seek(rng, plan.key, run, USER, round_)
                     context = Context(run, round_, rng)
-                    noisy = judge(plan.user_data, shown, context, scores, utilities)
+                    judge(plan.user_data, shown, context, scores, utilities)
                     seek(rng, plan.key, run, TIES, round_)
                     top = choose_picks(scores, picks, tied, rng)
                     best = highest(utilities) if noisy else top
                     if math.isnan(top) or math.isnan(best):
                         return BAD_SCORES, run, round_
                 plan.best[row, round_ - 1] = best
+                if noisy:
+                    plan.picked[row, round_ - 1] = utilities[picks[0]]
                 if plan.populations.size:
                     copy_into(shown, plan.populations, (row * rounds + round_ - 1) * shown.size)

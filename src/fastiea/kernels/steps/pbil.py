@@ -7,11 +7,11 @@ gene alone where chromosomes share one matrix. Each is padded with ones to whole
 import numpy as np
 from numba import uint64
 
-from fastiea.kernels.compiler.jit import Array, Word, atomic_kernel, inline
+from fastiea._support.aliases import Array, Stream, Word
+from fastiea.kernels.compiler.jit import inline, short_kernel
 from fastiea.kernels.compiler.simd import LANES, at_most, load, ramp, splat, store, to_floats, where
 from fastiea.kernels.compiler.views import flat_view, stack_array
 from fastiea.kernels.designs.operators import as_rows
-from fastiea.kernels.random.draws import Stream
 from fastiea.kernels.random.splitmix import (
     STRIDE,
     advance,
@@ -65,7 +65,7 @@ def _sample(cumulative: Array, counters: Word, shown: Array, position: int) -> W
     return counters
 
 
-@atomic_kernel
+@short_kernel
 def pbil_step(
     state: Array, alleles: Array, shown: Array, picks: Array, scores: Array, rng: Stream
 ) -> None:

@@ -8,21 +8,24 @@ learned too. There is no Metropolis test: the steps are short, and their bias on
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
-from numba import uint64
+from numba import float64, int64, uint64
 
-from fastiea.kernels.compiler.jit import Array, Word, helper, inline
+from fastiea._support.aliases import Array, Word
+from fastiea.kernels.compiler.jit import helper, inline
 from fastiea.kernels.compiler.simd import (
     LANES,
     at_most,
     load,
     maximum,
+    minimum,
     splat,
     store,
     to_floats,
     where,
 )
+from fastiea.kernels.random.elementary import log
 from fastiea.kernels.random.splitmix import STRIDE, counters_at, mix
 
 _SHARED, _OWN, _FORGETTING, SCALES = range(4)  # a position holds these, then shared, then own
@@ -32,18 +35,30 @@ _TRAJECTORIES, _LEAPS, _STEP = 4, 25, 0.23
 _BURN_IN = 6
 
 
-class Posterior(NamedTuple):
-    """Float arrays hold one vector for each entry. A cell is one allele of one chromosome."""
+Posterior: TypeAlias = Any
+"""The parts of a state whose layout includes `posterior_parts`."""
 
-    alleles: int  # of all genes of one chromosome together
-    position: Array
-    momentum: Array
-    points: Array  # of each cell, at the current position
-    slopes: Array  # of the log likelihood, by each cell's points
-    mean: Array  # each cell's points, summed along the trajectories
-    utilities: Array  # of one round's designs, then their exponentials
-    rounds: Array  # [round, design, gene]: the offset of its cell's vector; the picks come first
-    picks: Array  # [round]: how many
+
+def posterior_parts(
+    alleles: int, chromosomes: int, length: int, shown: int, memory: int
+) -> dict[str, Any]:
+    """Float arrays hold one vector for each entry. A cell is one allele of one chromosome.
+
+    `alleles` counts those of all genes of one chromosome together.
+    """
+    cells = LANES * chromosomes * alleles
+    coordinates = LANES * (SCALES + alleles) + cells
+    return {
+        "shrink": float,  # of the log of the shared scale
+        "position": (float64, coordinates),
+        "momentum": (float64, coordinates),
+        "points": (float64, cells),  # at the current position
+        "slopes": (float64, cells),  # of the log likelihood, by each cell's points
+        "mean": (float64, cells),  # each cell's points, summed along the trajectories
+        "utilities": (float64, 2 * shown * LANES),  # of one round, then their exponentials
+        "rounds": (int64, memory, shown, length),  # offsets of cells' vectors; picks come first
+        "picks": (int64, memory),  # how many
+    }
 
 
 @inline
@@ -57,15 +72,13 @@ def _exp(x: Word) -> Word:
 
 @inline
 def _log_scale(model: Posterior, which: int) -> Word:
-    # A shared taste moves all chromosomes at once, so in long designs its prior is kept smaller.
-    shrink = math.log(max(model.rounds.shape[2] / 20, 1.0)) if which == _SHARED else 0.0
+    shrink = model.head.shrink if which == _SHARED else 0.0
     return load(model.position, which * LANES) + (_LOG_MEDIANS[which] - shrink)
 
 
 @inline
 def _scale(model: Posterior, which: int) -> Word:
-    log, highest = _log_scale(model, which), splat(_HIGHEST_LOG)
-    return _exp(where(at_most(log, highest), log, highest))
+    return _exp(minimum(_log_scale(model, which), _HIGHEST_LOG))
 
 
 @helper
@@ -125,7 +138,7 @@ def _add_round(model: Posterior, cells: Array, picks: int, sharpness: Word) -> W
 @helper
 def _push(model: Posterior, seen: int, step: Word) -> None:
     """Add `step` times the gradient of the log posterior to the momentum."""
-    position, momentum, width = model.position, model.momentum, model.alleles * LANES
+    position, momentum, width = model.position, model.momentum, model.head.alleles * LANES
     shared, own = SCALES * LANES, SCALES * LANES + width
     shared_scale, own_scale = _scale(model, _SHARED), _scale(model, _OWN)
     for first in range(0, len(model.points), width):
@@ -164,14 +177,15 @@ def _move(model: Posterior, step: Word) -> None:
 @helper
 def advance_chains(model: Posterior, seen: int, key: Word) -> None:
     """Move every chain on, given `seen` rounds. Leaves a sample in `points`, and their `mean`."""
-    chromosomes = len(model.points) // (model.alleles * LANES)
+    # A shared taste moves all chromosomes at once, so in long designs its prior is kept smaller.
+    model.head.shrink = log(max(model.head.length / 20, 1.0))
     # The posterior narrows with more rounds, and with more genes that differ within each.
     narrowing = math.sqrt(math.sqrt(min(seen, len(model.rounds)) + model.rounds.shape[2] / 20))
     for at in range(len(model.mean)):
         model.mean[at] = 0.0
     for trajectory in range(_TRAJECTORIES):
         fill_normal(model.momentum, mix(key + uint64(trajectory)))
-        spread = _scale(model, _SHARED) * math.sqrt(chromosomes) + _scale(model, _OWN)
+        spread = _scale(model, _SHARED) * math.sqrt(model.head.chromosomes) + _scale(model, _OWN)
         step = _STEP / (1.0 + spread * narrowing)
         for leap in range(_LEAPS):
             _move(model, step if leap else step * 0.5)

@@ -1,0 +1,31 @@
+"""The names that Numba does not promise to keep, and what to say when one has gone."""
+
+import numba
+
+ADVICE = (
+    f"fastiea is tested with Numba 0.62 to 0.68, and this is {numba.__version__}. "
+    "To get a tested one: pip install 'numba>=0.62,<0.69'"
+)
+
+try:
+    from numba.core import cgutils
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.imputils import impl_ret_borrowed, lower_constant
+    from numba.core.registry import CPUDispatcher
+    from numba.core.sigutils import normalize_signature
+    from numba.core.types import CompileResultWAP
+    from numba.np.arrayobj import populate_array
+except ImportError as error:
+    raise ImportError(f"{error}. {ADVICE}") from error
+
+__all__ = [
+    "ADVICE",
+    "CPUDispatcher",
+    "CompileResultWAP",
+    "cgutils",
+    "global_compiler_lock",
+    "impl_ret_borrowed",
+    "lower_constant",
+    "normalize_signature",
+    "populate_array",
+]

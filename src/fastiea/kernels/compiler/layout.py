@@ -1,0 +1,148 @@
+"""A state's layout, declared once: the same declaration sizes it, and opens it anywhere.
+
+    TREE = Layout("Tree", lambda leaves: {"total": float, "nodes": (float64, 2 * leaves)})
+
+The function's arguments are the sizes. `int` and `float` make scalars, which share the record
+`head` with the sizes. A tuple is an array's 64-bit type and shape, in which sizes may be added and
+multiplied. `parts_of(TREE, state)` then has `.head.leaves`, `.head.total` and `.nodes`.
+"""
+
+import collections
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.internals import cgutils, lower_constant
+from fastiea.kernels.compiler.views import emit_array
+
+
+class Layout:
+    """How scalars and arrays lie in one flat array of 64-bit elements."""
+
+    def __init__(self, name: str, declare: Callable[..., dict[str, Any]]) -> None:
+        self._declare, self._sizes = declare, list(inspect.signature(declare).parameters)
+        declared = declare(*[0] * len(self._sizes))
+        self._arrays = {key: part for key, part in declared.items() if isinstance(part, tuple)}
+        scalars = [(key, part) for key, part in declared.items() if key not in self._arrays]
+        self._head = np.dtype([(key, int) for key in self._sizes] + scalars, align=True)
+        self._scalars = self._head.itemsize // 8
+        self._parts: Any = collections.namedtuple(name, ["head", *self._arrays])  # type: ignore[misc]
+        self._numba_type_ = _LayoutType(name, self)
+
+    def size(self, **values: Any) -> int:
+        """The elements of a state with these sizes."""
+        return self._place([values[name] for name in self._sizes])[1]
+
+    def new(self, **values: Any) -> Array:
+        """A float64 state with these sizes, scalars and arrays; all the rest is zero."""
+        state = np.zeros(self.size(**values))
+        head = self._head_of(state)
+        for name in values.keys() - self._arrays.keys():
+            head[name] = values[name]
+        parts = parts_of(self, state)
+        for name in values.keys() & self._arrays.keys():
+            getattr(parts, name)[...] = values[name]
+        return state
+
+    def _head_of(self, state: Array) -> Any:
+        return state[: self._scalars].view((np.record, self._head))[0]
+
+    def _place(self, sizes: Sequence[Any]) -> tuple[list[Any], Any]:
+        """Each array's type, start and shape; and where the last one ends."""
+        declared, places, end = self._declare(*sizes), [], self._scalars
+        for name in self._arrays:
+            dtype, *shape = declared[name]
+            places.append((dtype, end, shape))
+            end = end + math.prod(shape)
+        return places, end
+
+
+def parts_of(layout: Layout, state: Array) -> Any:
+    """Views of a state's parts, in Python or in compiled code."""
+    places, _ = layout._place(state[: len(layout._sizes)].view(np.int64).tolist())
+    arrays = (
+        state[start : start + math.prod(shape)].view(dtype.name).reshape(shape)
+        for dtype, start, shape in places
+    )
+    return layout._parts(layout._head_of(state), *arrays)
+
+
+class _LayoutType(types.Dummy):
+    def __init__(self, name: str, layout: Layout) -> None:
+        self.layout = layout
+        super().__init__(f"Layout({name})")
+
+
+register_model(_LayoutType)(models.OpaqueModel)
+lower_constant(_LayoutType)(lambda context, *_: context.get_dummy_value())
+
+
+class _Size:
+    """An integer in compiled code, on which a declaration's arithmetic emits instructions."""
+
+    def __init__(self, builder: Any, value: Any) -> None:
+        self.builder, self.value = builder, value
+
+    def __add__(self, other: Any) -> "_Size":
+        return _Size(self.builder, self.builder.add(self.value, _value(other)))
+
+    def __mul__(self, other: Any) -> "_Size":
+        return _Size(self.builder, self.builder.mul(self.value, _value(other)))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def _value(size: Any) -> Any:
+    return size.value if isinstance(size, _Size) else cgutils.intp_t(size)
+
+
+@type_callable(parts_of)
+def _type_parts(_: Any) -> Callable[..., Any]:
+    def typer(layout: Any, state: Any) -> Any:
+        declared = layout.layout
+        arrays = [
+            types.Array(dtype, len(shape), "C") for dtype, *shape in declared._arrays.values()
+        ]
+        return types.NamedTuple([numba.from_dtype(declared._head), *arrays], declared._parts)
+
+    return typer
+
+
+@lower_builtin(parts_of, _LayoutType, types.Array)
+def _emit_parts(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    layout, (head, *kinds) = signature.args[0].layout, signature.return_type
+    state = context.make_array(signature.args[1])(context, builder, args[1])
+    words = builder.bitcast(state.data, cgutils.intp_t.as_pointer())
+
+    def require(length: Any) -> None:
+        with builder.if_then(builder.icmp_unsigned(">", _value(length), state.nitems), False):
+            context.call_conv.return_user_exc(builder, ValueError, ("the state is too short",))
+
+    require(layout._scalars)
+    stored = (builder.gep(words, [_value(k)]) for k in range(len(layout._sizes)))
+    places, end = layout._place([_Size(builder, builder.load(each)) for each in stored])
+    require(end)
+    parts = [builder.bitcast(words, context.get_value_type(head))]
+    for kind, (dtype, start, shape) in zip(kinds, places):
+        data = builder.gep(words, [_value(start)])
+        data = builder.bitcast(data, context.get_data_type(dtype).as_pointer())
+        parts.append(emit_array(context, builder, kind, data, [*map(_value, shape)]))
+    return context.make_tuple(builder, signature.return_type, parts)
+
+
+@intrinsic
+def size_of(_: Any, layout: Any, sizes: Any) -> Any:
+    """`Layout.size` in compiled code, for a tuple of sizes. A state starts with them, in order."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        values = [_Size(builder, each) for each in cgutils.unpack_tuple(builder, args[1])]
+        return _value(layout.layout._place(values)[1])
+
+    return types.int64(layout, types.UniTuple(types.int64, len(sizes))), emit

@@ -1,0 +1,155 @@
+"""The clone remover (the comparative study, section 2.3): it changes designs until all differ.
+
+Its caller says how, with `propose(source, rows, clones, places, rng, out)`: for each k, that
+writes an allele for position `places[k]` of row `clones[k]`.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import int64, uint64
+
+from fastiea._support.aliases import Array, Stream, Word
+from fastiea.kernels.bits.hashing import slots_for
+from fastiea.kernels.compiler.jit import inline, short_kernel
+from fastiea.kernels.compiler.layout import Layout, parts_of
+from fastiea.kernels.compiler.scalars import unpredictable
+from fastiea.kernels.compiler.simd import LANES, add_lanes, load, load_first, splat
+from fastiea.kernels.compiler.views import flat_view, stack_array
+from fastiea.kernels.designs.operators import SITE_SPAN, as_rows, gene_at
+from fastiea.kernels.random.splitmix import advance, other_allele, to_index, word_at
+
+_REMOVER = Layout(
+    "CloneRemover",
+    lambda variable_genes, length, slots, room: {
+        "distinct": int,  # the rows that are kept free of clones
+        "variable": (int64, variable_genes),  # the positions that have more than one allele
+        "multipliers": (uint64, length + LANES),
+        "seen": (int64, slots),  # a hash table of fingerprints
+        "clones": (int64, room),  # rows
+    },
+)
+
+
+def at_most_designs(limit: int, alleles: Array) -> int:
+    """min(limit, prod(alleles)), without forming a product of a million factors."""
+    return min(limit, math.prod(alleles[alleles > 1][: limit.bit_length()].tolist()))
+
+
+def new_clone_remover(alleles: Array, chromosomes: int, rows: int) -> Array:
+    """The state that keeps `rows` rows distinct, or as many as the space has designs."""
+    counts = np.tile(alleles, chromosomes)
+    variable, distinct = np.flatnonzero(counts > 1), at_most_designs(rows, counts)
+    return _REMOVER.new(
+        variable_genes=len(variable),
+        length=len(counts),
+        slots=slots_for(4 * distinct),
+        room=max(distinct, 2),
+        distinct=distinct,
+        variable=variable,
+        multipliers=new_multipliers(len(counts)),
+    )
+
+
+def new_multipliers(length: int) -> Array:
+    """The random words that `fingerprint` needs for designs of `length` genes."""
+    words = np.empty(length + LANES, np.uint64)
+    _fill_multipliers(words)
+    return words
+
+
+@short_kernel
+def _fill_multipliers(words: Array) -> None:
+    for position in range(len(words)):
+        words[position] = word_at(0, position)
+
+
+@inline
+def fingerprint(design: Array, multipliers: Array) -> int:
+    """A random linear hash, never zero. Different designs share one about once in 1e18 pairs."""
+    products = splat(uint64(0))
+    for at in range(0, len(design), LANES):
+        products += load_first(design, at, min(LANES, len(design) - at)) * load(multipliers, at)
+    return add_lanes(products) | 1
+
+
+@inline
+def slot_of(table: Array, mark: int) -> Word:
+    """The slot of a hash table of fingerprints that holds `mark`, or else the zero one for it."""
+    last = uint64(len(table) - 1)
+    slot = uint64(mark) >> uint64(32) & last
+    while min(uint64(table[slot]), uint64(table[slot] ^ mark)):
+        slot = (slot + uint64(1)) & last
+    return slot
+
+
+@inline
+def propose_uniformly(
+    alleles: Array, rows: Array, clones: Array, places: Array, rng: Stream, out: Array
+) -> None:
+    """Any allele alike."""
+    key = advance(rng)
+    for k, at in enumerate(places):
+        out[k] = to_index(word_at(key, 2 * k), alleles[gene_at(at, len(alleles))])
+
+
+@inline
+def _change_listed(
+    parts: Any,
+    alleles: Array,
+    rows: Array,
+    count: int,
+    propose: Callable[..., None],
+    source: Any,
+    rng: Stream,
+) -> None:
+    """Change one gene of each of the first `count` rows listed as clones.
+
+    Where the proposal agrees with the design, any other allele is taken, so each one changes.
+    """
+    sites, proposals = stack_array(SITE_SPAN, np.uint64), stack_array(SITE_SPAN, np.int64)
+    for first in range(0, count, SITE_SPAN):
+        places = flat_view(sites, 0, min(SITE_SPAN, count - first))
+        clones = flat_view(parts.clones, first, len(places))
+        for k in range(len(places)):
+            places[k] = parts.variable[uint64(to_index(advance(rng), len(parts.variable)))]
+        propose(source, rows, clones, places, rng, proposals)
+        for k, at in enumerate(places):
+            design = rows[uint64(clones[k])]
+            other = other_allele(advance(rng), design[at], alleles[gene_at(at, len(alleles))])
+            design[at] = unpredictable(proposals[k] == design[at], other, proposals[k])
+
+
+@inline
+def remove_clones(
+    state: Array,
+    alleles: Array,
+    shown: Array,
+    changed: int,
+    propose: Callable[..., None],
+    source: Any,
+    rng: Stream,
+) -> None:
+    """Change the first `changed` rows, up to two; then all but the first of equal designs.
+
+    It ends, since no more rows are treated than the space has designs, and all can be reached.
+    """
+    parts, (rows, _) = parts_of(_REMOVER, state), as_rows(shown)
+    parts.clones[0], parts.clones[1] = 0, 1
+    _change_listed(parts, alleles, rows, changed * (len(parts.variable) > 0), propose, source, rng)
+    count = parts.head.distinct
+    for slot in range(len(parts.seen)):
+        parts.seen[slot] = 0
+    for row in range(count):
+        parts.clones[row] = row
+    while count:
+        suspects, count = count, 0
+        for k in range(suspects):
+            row = parts.clones[uint64(count)] = parts.clones[k]
+            mark = fingerprint(rows[uint64(row)], parts.multipliers)
+            slot = slot_of(parts.seen, mark)
+            count += parts.seen[slot] != 0
+            parts.seen[slot] = mark
+        _change_listed(parts, alleles, rows, count, propose, source, rng)

@@ -1,0 +1,123 @@
+"""What the public kernels take: types, refused when compiling, and faults, found on entry."""
+
+from typing import Annotated, Any, TypeAlias
+
+from numba import types, uint64
+
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.jit import Takes, inline, macro
+from fastiea.kernels.compiler.rng_type import RNG
+from fastiea.kernels.compiler.scalars import raise_numbered
+from fastiea.kernels.compiler.views import flat_view
+from fastiea.kernels.random.splitmix import MAX_CHOICES
+
+
+def _array(dtype: Any, ndim: int, *, written: bool = False) -> Takes:
+    def accepts(kind: Any) -> bool:
+        return (
+            isinstance(kind, types.Array)
+            and (kind.dtype, kind.ndim, kind.layout, kind.aligned) == (dtype, ndim, "C", True)
+            and (kind.mutable or not written)
+        )
+
+    return Takes(f"a {'writable ' * written}C-contiguous {ndim}-D array of {dtype}", accepts)
+
+
+def _is_real(kind: Any) -> bool:
+    return isinstance(kind, types.Integer | types.Float | types.Boolean)
+
+
+def _is_vector(kind: Any) -> bool:
+    return isinstance(kind, types.Array) and kind.ndim == 1 and _is_real(kind.dtype)
+
+
+def _is_length(kind: Any) -> bool:
+    return isinstance(kind, types.Integer | types.Omitted | types.NoneType)
+
+
+Row: TypeAlias = Annotated[Array, _array(types.uint64, 1)]
+Rows: TypeAlias = Annotated[Array, _array(types.uint64, 2)]
+OutRows: TypeAlias = Annotated[Array, _array(types.uint64, 2, written=True)]
+Integers: TypeAlias = Annotated[Array, _array(types.int64, 1)]
+OutIntegers: TypeAlias = Annotated[Array, _array(types.int64, 1, written=True)]
+Matrix: TypeAlias = Annotated[Array, _array(types.int64, 2)]
+OutMatrix: TypeAlias = Annotated[Array, _array(types.int64, 2, written=True)]
+Designs: TypeAlias = Annotated[Array, _array(types.int64, 3)]
+OutDesigns: TypeAlias = Annotated[Array, _array(types.int64, 3, written=True)]
+OutFloats: TypeAlias = Annotated[Array, _array(types.float64, 1, written=True)]
+Numbers: TypeAlias = Annotated[Array, Takes("a 1-D array of numbers", _is_vector)]
+Number: TypeAlias = Annotated[float, Takes("a number", _is_real)]
+Count: TypeAlias = Annotated[int, Takes("an integer", lambda kind: isinstance(kind, types.Integer))]
+OptionalCount: TypeAlias = Annotated[int | None, Takes("an integer or None", _is_length)]
+Generator: TypeAlias = Annotated[Any, Takes("a fastiea.Rng", lambda kind: kind == RNG)]
+
+# The codes of `capi/fastiea.h`.
+OK, NULL_POINTER, BAD_SIZE, BAD_RATE, BAD_VALUE, OVERLAP, FULL = 1, -1, -2, -3, -4, -5, -6
+
+_faults: list[tuple[int, str]] = []
+
+
+def _fault(status: int, message: str) -> int:
+    """A number above zero, so that `a or b` is the first fault, and `fault * False` is none."""
+    _faults.append((status, message))
+    return len(_faults)
+
+
+WIDTH = _fault(
+    BAD_SIZE, "length must be at least 1, and each row must have ceil(length / 64) words"
+)
+ROWS = _fault(BAD_SIZE, "the arrays differ in their number of rows")
+NO_PARENTS = _fault(BAD_SIZE, "there must be from 1 to 2**32 parents")
+TABLE = _fault(BAD_SIZE, "a table must have shape (parents, 2), and named parents (children, 2)")
+WORK = _fault(BAD_SIZE, "work is shorter than transition_work_size")
+STATE = _fault(BAD_SIZE, "state must have a length from appearance_size, and be reset before use")
+GENES = _fault(BAD_SIZE, "every array must have the same genes, at least one, in whole chromosomes")
+PICKS = _fault(BAD_SIZE, "there must be one or two picks, and room for them in out")
+RATE = _fault(BAD_RATE, "a probability must be in [0, 1], and any other rate finite and at least 0")
+WEIGHTS = _fault(BAD_VALUE, "weights must be finite and at least 0, and not all zero")
+NO_SUCH_ROW = _fault(BAD_VALUE, "a parent or pick is out of range")
+ALLELE = _fault(BAD_VALUE, "an allele is out of range, or an allele count is not from 1 to 2**32")
+PADDING = _fault(BAD_VALUE, "a row has padding bits set beyond length")
+OVERLAPPING = _fault(OVERLAP, "an output overlaps an input that is still to be read")
+
+STATUSES = (OK, *(status for status, _ in _faults))
+_MESSAGES = "\n".join(message for _, message in _faults)
+
+
+@macro
+def refuse(name: str, fault: int) -> None:
+    """Raise ValueError for a fault, if there is one, in the kernel of this constant name."""
+    raise_numbered(fault, name, _MESSAGES)
+
+
+@inline
+def rate_fault(p: float) -> int:
+    return 0 if 0.0 <= p <= 1.0 else RATE
+
+
+@inline
+def counts_fault(alleles: Array) -> int:
+    stray = False
+    for count in alleles:
+        stray |= uint64(count - 1) >= uint64(MAX_CHOICES)
+    return ALLELE * stray
+
+
+@inline
+def rows_fault(named: Array, rows: int) -> int:
+    stray = False
+    for row in flat_view(named, 0, named.size):
+        stray |= uint64(row) >= uint64(rows)
+    return NO_SUCH_ROW * stray
+
+
+@inline
+def overlap_fault(a: Array, b: Array) -> int:
+    first, second = a.ctypes.data, b.ctypes.data
+    return OVERLAPPING * (max(first, second) < min(first + a.nbytes, second + b.nbytes))
+
+
+@inline
+def shift_fault(a: Array, b: Array) -> int:
+    """For work that may be done in place."""
+    return overlap_fault(a, b) * (a.ctypes.data != b.ctypes.data)

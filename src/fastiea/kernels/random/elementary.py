@@ -1,0 +1,82 @@
+"""exp, log and cos from IEEE arithmetic alone, to within a few ulps.
+
+Those of libm and NumPy differ between CPUs and systems, so nothing that decides a sample may call
+them. These give the same bits everywhere.
+"""
+
+import math
+from typing import Any
+
+from numba import int64, uint64
+
+from fastiea.kernels.compiler.jit import helper, inline
+from fastiea.kernels.compiler.simd import bits_of, from_bits, maximum, minimum
+
+ROUNDER = float(3 << 51)
+"""Adding it rounds a float below 2**51 to a whole number, which then fills the low bits."""
+
+# log 2 in two parts. The first has few digits, so its product with an exponent is exact.
+_LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+_SMALLEST_NORMAL = 2.2250738585072014e-308
+
+# Taylor series, from the highest power down.
+_EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
+_SINE = tuple((1 - k % 2 * 2) / math.factorial(2 * k + 1) for k in range(10, -1, -1))
+_ATANH = tuple(1 / (2 * k + 1) for k in range(10, -1, -1))
+
+
+@inline
+def _polynomial(coefficients: tuple[float, ...], x: Any) -> Any:
+    total = x * coefficients[0] + coefficients[1]
+    for k in range(2, len(coefficients)):
+        total = total * x + coefficients[k]
+    return total
+
+
+@inline
+def nearest(x: Any) -> Any:
+    """The nearest whole number, for a float below 2**51 or a vector of them."""
+    return (x + ROUNDER) - ROUNDER
+
+
+@inline
+def _power_of_two(exponent: Any) -> Any:
+    return from_bits(bits_of(exponent + (ROUNDER + 1023.0)) << uint64(52))
+
+
+@inline
+def exp(x: Any) -> Any:
+    """Of a float, or of a vector."""
+    x = minimum(maximum(x, -746.0), 710.0)
+    exponent = nearest(x * (1 / _LOG2_HIGH))
+    rest, half = (x - exponent * _LOG2_HIGH) - exponent * _LOG2_LOW, nearest(exponent * 0.5)
+    # In two factors, so that the result can underflow and overflow.
+    return _polynomial(_EXP, rest) * _power_of_two(half) * _power_of_two(exponent - half)
+
+
+@helper
+def log(x: float) -> float:
+    """Of a finite float >= 0."""
+    if x == 0.0:
+        return -math.inf
+    shift = 64 * (x < _SMALLEST_NORMAL)
+    bits = int64(bits_of(x * _power_of_two(float(shift))))
+    exponent = (bits - int64(bits_of(math.sqrt(0.5)))) >> 52
+    mantissa = from_bits(bits - (exponent << 52))  # from sqrt(1/2) to sqrt(2)
+    ratio, exponent = (mantissa - 1.0) / (mantissa + 1.0), exponent - shift
+    small = 2.0 * ratio * _polynomial(_ATANH, ratio * ratio) + exponent * _LOG2_LOW
+    return exponent * _LOG2_HIGH + small
+
+
+@inline
+def log1p(x: float) -> float:
+    """log(1 + x), for a finite x >= 0. The quotient undoes the rounding of the sum."""
+    total = 1.0 + x
+    return x if total == 1.0 else log(total) * (x / (total - 1.0))
+
+
+@inline
+def cos_of_turn(turn: float) -> float:
+    """cos(2 pi turn), for a turn from 0 to 1."""
+    angle = (abs(turn - 0.5) - 0.25) * math.tau
+    return angle * _polynomial(_SINE, angle * angle)
