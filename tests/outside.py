@@ -1,5 +1,6 @@
 """Algorithms and users as a researcher would write them, with public names only."""
 
+import copy
 import os
 import time
 from dataclasses import dataclass
@@ -68,3 +69,19 @@ def threaded_work():
     space, user = fi.trademark.space(), fi.trademark.ranking_user()
     result = fi.simulate(space, fi.SGA(), user, runs=100, seed=1, threads=2)
     return int(children.count().sum()), float(result.best.sum())
+
+
+def played(algorithm, rounds=3):
+    search, user = fi.Search(fi.trademark.space(), algorithm, seed=1), fi.trademark.ranking_user()
+    for _ in range(rounds):
+        search.tell(scores=user(search.ask()))
+    return search
+
+
+def future(search):
+    """The round that a copy of `search` shows after two more answers."""
+    search = copy.copy(search)
+    for picks in ([3, 1], [9]):
+        search.ask()
+        search.tell(picks=picks)
+    return search.ask().tolist()

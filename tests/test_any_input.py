@@ -1,7 +1,8 @@
 """Whatever a public call is given, it works or raises one of the documented errors."""
 
-import contextlib
 import json
+import traceback
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -192,6 +193,12 @@ CALLS = {
 }
 
 
+def is_deliberate(error):
+    """Whether a `raise` of fastiea's made it, and not NumPy or Python in passing."""
+    *_, last = traceback.extract_tb(error.__traceback__)
+    return Path(fi.__file__).parent in Path(last.filename).parents and last.line.startswith("raise")
+
+
 @pytest.mark.parametrize(("call", "valid"), CALLS.values(), ids=CALLS)
 @given(data=st.data())
 def test_any_arguments(call, valid, data):
@@ -199,8 +206,10 @@ def test_any_arguments(call, valid, data):
     changes = data.draw(
         st.dictionaries(st.sampled_from(list(valid)), anything, min_size=1, max_size=2)
     )
-    with contextlib.suppress(*DOCUMENTED):
+    try:
         call(**valid | changes)
+    except DOCUMENTED as error:
+        assert is_deliberate(error), f"an accident, not a refusal: {error!r}"  # noqa: PT017
 
 
 SAVE = (RELEASED / "undone-and-skipped.json").read_bytes()

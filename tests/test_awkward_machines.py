@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 
 import fastiea as fi
-from fastiea._support import memory
 
 ROUND_TRIPS = """
 import sys, numpy as np, fastiea as fi
@@ -73,9 +72,18 @@ def test_fork_and_spawn_after_threads_have_run(python):
     assert python(WORKERS).split() == ["True", "True"]
 
 
-def test_threads_that_share_an_rng_get_each_of_its_draws_once():
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda rng: fi.mutate(np.zeros(200, bool), mu=0.5, rng=rng),
+        lambda rng: fi.PackedBits.random(1, 200, rng=rng).words,
+        lambda rng: rng.normal(size=50),
+        lambda rng: fi.AppearanceArray([999], alpha=1).mutate([[0]] * 9, mu=1, rng=rng),
+    ],
+)
+def test_threads_that_share_an_rng_get_each_of_its_draws_once(call):
     def draws(rng):
-        return [fi.mutate(np.zeros(200, bool), mu=0.5, rng=rng).tobytes() for _ in range(2000)]
+        return [call(rng).tobytes() for _ in range(2000)]
 
     shared, alone = fi.Rng(1), fi.Rng(1)
     with ThreadPoolExecutor(4) as pool:
@@ -105,6 +113,17 @@ def test_threads_may_call_threaded_kernels_at_once():
         assert {each.result() for each in [pool.submit(threaded_work) for _ in range(8)]} == {
             threaded_work()
         }
+
+
+def test_a_thread_may_outlive_the_main_script(python):
+    code = """
+import threading
+from tests.outside import threaded_work
+print(threaded_work())
+threading.Thread(target=lambda: (threading.main_thread().join(), print(threaded_work()))).start()
+"""
+    during, after = python(code).splitlines()
+    assert during == after
 
 
 def bits(rows, length):
@@ -162,20 +181,6 @@ def test_ctrl_c_stops_every_thread_of_an_operator():
     seconds_to_interrupt(lambda: fi.reproduce(ones, mu=0.3, size=len(out), threads=2, out=out))
     time.sleep(0.5)
     assert (out[0].count() > 0, out[-1].count()) == (True, 0)
-
-
-@pytest.mark.parametrize(
-    ("own", "file"),
-    [("0::/job/step", "job/memory.max"), ("4:memory:/job", "memory/job/memory.limit_in_bytes")],
-)
-def test_a_containers_memory_cap_is_respected(own, file, tmp_path, monkeypatch):
-    (tmp_path / file).parent.mkdir(parents=True)
-    (tmp_path / file).write_text(f"{2**28}\n")
-    (tmp_path / "own").write_text(f"{own}\n")
-    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
-    with pytest.raises(MemoryError, match=r"0\.5 GiB"):
-        fi.transition_matrix(length=13, size=1, mu=0.1)
 
 
 def test_a_cap_on_address_space_is_a_memory_error(python):

@@ -34,6 +34,12 @@ for count in [10] * 30 + [5000]:
 space, user = fi.trademark.space(), fi.trademark.fluctuating_user()
 for algorithm in fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM(), fi.PreferenceLearner():
     digest.update(fi.simulate(space, algorithm, user, runs=4, seed=1).best)
+digest.update(rng.normal(size=99_999))
+long = fi.Space([7, 3], chromosomes=30)
+noisy = fi.users.Utility(rng.random((30, 2, 7)), noise=0.3)
+for algorithm in fi.CAPM(), fi.PreferenceLearner():
+    digest.update(fi.simulate(long, algorithm, noisy, runs=2, seed=1).best)
+digest.update(array.probability(drawn, log=True))
 print(digest.hexdigest()[:16])
 """
 
@@ -48,9 +54,28 @@ def test_the_generator_matches_the_published_vectors():
     assert fi.reference.splitmix64(1234567, 5) == PUBLISHED
 
 
-def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python):
-    generic = python(SAMPLES, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
-    assert python(SAMPLES) == generic == "4273be466b3f5454"
+def other_cpus():
+    """Settings under which NumPy, Numba and libm each take the paths of a lesser CPU."""
+    found = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
+    yield {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": "",
+        "NPY_DISABLE_CPU_FEATURES": " ".join(found),
+        "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA,-AVX512F",
+    }
+    if wide := [name for name in found if name.startswith(("AVX512", "X86_V4"))]:
+        yield {
+            "NUMBA_CPU_NAME": "haswell",
+            "NUMBA_CPU_FEATURES": "",
+            "NPY_DISABLE_CPU_FEATURES": " ".join(wide),
+        }
+
+
+@pytest.mark.parametrize(
+    "cpu", [{}, *other_cpus()], ids=lambda cpu: cpu.get("NUMBA_CPU_NAME", "own")
+)
+def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python, cpu):
+    assert python(SAMPLES, **cpu) == "534f94c89433d27a"
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,8 @@ class Rng(Position):
             values: Array = np.empty(1, dtype)
             fill(self._state, *parameters, values)
             return values.item()
-        sides = size if isinstance(size, tuple | list | np.ndarray) else [size]
+        sides = size.tolist() if isinstance(size, np.ndarray) else size
+        sides = sides if isinstance(sides, tuple | list) else [sides]
         shape = tuple(checks.integer("size", side, 0) for side in sides)
         values = memory.empty(shape, dtype, "the sample")
         fill(self._state, *parameters, values.ravel())

@@ -3,6 +3,7 @@ import copy
 import inspect
 import random
 import sys
+import sysconfig
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from scipy import stats
 
 from fastiea.adapters import deap as fast
 from fastiea.commands.self_test import expect_law
+from fastiea.kernels.foreign import lists
 
 pytestmark = pytest.mark.bounds
 
@@ -174,3 +176,22 @@ def test_a_users_own_clone_is_used():
     toolbox = base.Toolbox()
     toolbox.register("clone", lambda individual: "cloned")
     assert fast.varAnd([1, 2], toolbox, 0, 0) == ["cloned"] * 2
+
+
+@pytest.mark.parametrize("readable", {lists.READABLE, False})
+def test_a_list_class_with_its_own_operators_is_cloned_whole(readable, monkeypatch):
+    class Summing(list):
+        def __iadd__(self, other):
+            return self
+
+    monkeypatch.setattr(fast, "READABLE", readable)
+    assert fast.clone(Summing([1, 0, 1])) == [1, 0, 1]
+    nested = Summing([[1]])
+    assert fast.clone(nested)[0] is not nested[0]
+    assert fast.cxUniform([0] * 99, [1] * 99, 1) == ([1] * 99, [0] * 99)
+
+
+def test_lists_are_read_directly_only_where_that_is_safe(monkeypatch):
+    assert (not sysconfig.get_config_var("Py_GIL_DISABLED")) == lists.READABLE
+    monkeypatch.setattr(lists, "_SIZE", 0)
+    assert not lists._laid_out_as_expected()

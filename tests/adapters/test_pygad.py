@@ -48,6 +48,8 @@ def test_crossover_agrees_with_the_host_in_law(probability, count):
         {"gene_space": [0, 1], "mutation_probability": 0.3},
         {"gene_space": [1, 0], "gene_type": float, "mutation_num_genes": 2},
         {"gene_space": range(1, 4), "mutation_percent_genes": 25},
+        {"gene_space": {"low": -2, "high": 2, "step": 0.5}, "mutation_num_genes": 1},
+        {"gene_space": range(2046, 2053), "gene_type": np.float16, "mutation_num_genes": 1},
         {"gene_space": {"low": 0, "high": 3}, "mutation_probability": 0.2},
         {
             "gene_space": [[5, 7], 0, np.array([0, 1, 1.2]), {"low": -1, "high": 1, "step": 1}],

@@ -50,14 +50,12 @@ def test_mutation_law_prob_and_prob_var(kind, options, law, random):
     expect_law("flips", population.get("X").sum(1), binomial_or_none(*law))
 
 
-def test_a_rate_for_each_individual_and_the_hosts_meaning_for_integers(random):
-    mutants = []
-    for kind in (fast.BitflipMutation, BitflipMutation):
-        population = Population.new(X=np.ones((3, 70), np.int8))
-        mutants.append(
-            kind(prob_var=np.array([1, 0, 1])).do(PROBLEM, population, random_state=random).get("X")
-        )
-    assert repr(mutants[0]) == repr(mutants[1])
+@pytest.mark.parametrize("dtype", [bool, np.uint8, int, float, object])
+def test_a_rate_for_each_individual_and_bits_stay_bits_in_any_dtype(dtype, random):
+    population = Population.new(X=np.array([[0, 1]] * 3, dtype))
+    mutation = fast.BitflipMutation(prob_var=np.array([1, 0, 1]))
+    mutants = mutation.do(Problem(n_var=2), population, random_state=random).get("X")
+    assert repr(mutants) == repr(np.array([[1, 0], [0, 1], [1, 0]], dtype))
 
 
 @given(

@@ -89,7 +89,7 @@ def test_pbil_samples_its_updated_matrix():
 @given(
     st.lists(st.integers(1, 4) | st.just(300), min_size=1, max_size=4),
     st.integers(1, 3),
-    st.sampled_from([1, 2, 3, 10, 70, 600]),
+    st.sampled_from([2, 3, 10, 70, 600]),
     st.sampled_from([0.0, 0.1, 1.0]),
     st.integers(1, 2),
 )
@@ -97,7 +97,7 @@ def test_any_space_and_size_stays_in_range_and_capm_shows_no_needless_clone(
     alleles, chromosomes, size, mu, picks
 ):
     space, options = fi.Space(alleles, chromosomes=chromosomes), {"size": size, "mu": mu}
-    options["picks"] = min(picks, size)
+    options["picks"] = min(picks, size - 1)
     for algorithm in (fi.SGA, fi.FPGA, fi.PBIL, lambda **o: fi.CAPM(alpha=1e6, uniform=0, **o)):
         shown = play(space, algorithm(**options), indifferent(space), runs=1, rounds=6)[0]
         assert ((shown >= 0) & (shown < alleles)).all()
@@ -113,7 +113,7 @@ def test_elitist_algorithms_never_lose_their_best(algorithm):
 @given(
     st.lists(st.integers(1, 5), min_size=1, max_size=3),
     st.integers(1, 3),
-    st.sampled_from([1, 2, 3, 4, 25]),
+    st.sampled_from([2, 3, 4, 25]),
     st.integers(1, 2),
 )
 def test_the_learner_works_at_any_size_and_shows_no_needless_clone(
@@ -121,7 +121,7 @@ def test_the_learner_works_at_any_size_and_shows_no_needless_clone(
 ):
     space, learner = (
         fi.Space(alleles, chromosomes=chromosomes),
-        fi.PreferenceLearner(size=size, picks=min(picks, size)),
+        fi.PreferenceLearner(size=size, picks=min(picks, size - 1)),
     )
     shown = play(space, learner, indifferent(space), runs=1, rounds=4)[0]
     assert ((shown >= 0) & (shown < alleles)).all()
@@ -164,13 +164,19 @@ def test_the_learner_follows_a_reversed_taste_past_its_memory(random):
     assert result.mean_best[[25, -1]] == pytest.approx([30 - 30 * 25 / 119, 30], abs=1.5)
 
 
-def test_default_rates_beat_the_papers_on_the_trademark_space():
-    space, user = fi.trademark.space(), fi.trademark.ranking_user()
-    for kind in (fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM):
-        default, paper = (
-            fi.simulate(space, a, user, seed=1).best.mean() for a in (kind(), kind.paper())
-        )
-        assert default > paper - 0.5
+@pytest.mark.parametrize("kind", [fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM])
+def test_default_rates_beat_the_papers_on_a_long_word(kind, random):
+    """At the paper's own 20 genes, the SGA's and the FPGA's defaults are the paper's rates."""
+    space, user = (
+        fi.trademark.space(40),
+        fi.users.Utility(np.tile(random.random((4, 20)), (40, 1, 1))),
+    )
+    assert kind().rate(space) != kind.paper().mu
+    default, paper = (
+        fi.simulate(space, each, user, runs=100, seed=1).mean_best[-1]
+        for each in (kind(), kind.paper())
+    )
+    assert default > paper + 1
 
 
 @pytest.mark.parametrize(
@@ -179,7 +185,7 @@ def test_default_rates_beat_the_papers_on_the_trademark_space():
         (lambda: fi.SGA(mu=np.nan), ValueError, "mu"),
         (lambda: fi.SGA(size=0), ValueError, "size"),
         (lambda: fi.SGA(picks=3), ValueError, "picks must be at most 2"),
-        (lambda: fi.SGA(size=1), ValueError, "picks must be at most 1"),
+        (lambda: fi.SGA(size=1, picks=2), ValueError, "picks must be at most 1"),
         (lambda: fi.FPGA(population=5), ValueError, "population"),
         (lambda: fi.PBIL(alpha=2), ValueError, "alpha"),
         (lambda: fi.CAPM(alpha=-1), ValueError, "alpha"),

@@ -112,3 +112,22 @@ def test_random_strings_have_zero_padding():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_no_result_depends_on_padding():
+    dirty, clean = fi.pack(np.zeros((2, 10))), fi.pack(np.ones((2, 10)))
+    dirty.words[:] = ~dirty.words
+    for result in (
+        lambda p: p.count(),
+        lambda p: p.dot(np.arange(10.0)),
+        lambda p: p.unpack(),
+        lambda p: p == clean,
+        lambda p: p.copy().words,
+        lambda p: pickle.dumps(p),
+        lambda p: fi.mutate(p, mu=0.2, rng=1).words,
+        lambda p: fi.crossover(p, clean, rng=1).words,
+        lambda p: fi.offspring_probability(p, p, clean, mu=0.1),
+        lambda p: fi.offspring_distribution(p, mu=0.1),
+        lambda p: fi.transition_probability(clean, p, mu=0.1),
+    ):
+        assert np.array_equal(result(dirty), result(clean))

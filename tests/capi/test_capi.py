@@ -1,7 +1,10 @@
+import os
 import re
 import shlex
 import subprocess
 import sys
+import sysconfig
+import venv
 from pathlib import Path
 
 import numpy as np
@@ -140,6 +143,8 @@ def test_overlaps_and_padding_are_refused():
     refused("reproduce", arguments | {"out": arguments["s"]}, "OVERLAP")
     arguments = arguments_of("mutate")[0]
     refused("mutate", arguments | {"rows": 4, "out": arguments["s"][1:]}, "OVERLAP")
+    arguments = arguments_of("count")[0]
+    refused("count", arguments | {"out": arguments["s"].ravel()[2:]}, "OVERLAP")
     refused("count", arguments_of("count")[0] | {"s": ~S.words}, "BAD_VALUE")
     refused("log_transition", arguments_of("log_transition")[0] | {"s": ~S.words}, "BAD_VALUE")
 
@@ -197,3 +202,17 @@ def test_the_table_needs_no_compiler_but_the_library_says_that_it_does(
     monkeypatch.setenv("CC", "no-such-compiler")
     with pytest.raises(OSError, match="needs a C compiler"):
         capi.build_library(tmp_path)
+
+
+def test_the_library_starts_where_packages_come_through_pythonpath(compile_c, tmp_path):
+    venv.create(tmp_path / "bare")
+    command = [tmp_path / "bare/bin/python", "-m", "fastiea", "capi", "--out", tmp_path]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": ":".join(sys.path)}, check=True)
+    loader = compile_c(LOADER, f"-I{tmp_path}", "-ldl")
+    assert subprocess.check_output([loader, tmp_path / "libfastiea.so"]) == b"1 1"
+
+
+def test_a_python_that_names_its_static_library_is_taken(compile_c, tmp_path, monkeypatch):
+    monkeypatch.setitem(sysconfig.get_config_vars(), "INSTSONAME", "libpython3.a")
+    capi.build_library(tmp_path)
+    assert (tmp_path / "libfastiea.so").exists()

@@ -263,3 +263,12 @@ SMALL, BIG = Automaton(length=2, size=3, mu=0.1), Automaton(length=16, size=10, 
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_storm_knows_a_label_that_no_state_has(tmp_path):
+    fi.exact.Chain([[0.5, 0.5], [0, 1]]).to_drn(tmp_path / "c", labels={"none": [], "end": [1]})
+    model = stormpy.build_model_from_drn(str(tmp_path / "c"))
+    formulas = stormpy.parse_properties('P=? [F "none"]; R=? [F "end"]')
+    assert_allclose(
+        [stormpy.model_checking(model, each).get_value(0) for each in formulas], [0, 2], 1e-6
+    )

@@ -68,7 +68,7 @@ def test_plots_draw_the_data_and_keep_names_as_text(comparison):
 
 def test_csv_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
     fi.Table([{"=a": "=1+1", "b": -2, "c": 'é,"\n'}, {"b": " @x", "d": [1]}]).to_csv(tmp_path / "t")
-    with (tmp_path / "t").open(encoding="utf-8", newline="") as file:
+    with (tmp_path / "t").open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file)) == [
             ["'=a", "b", "c", "d"],
             ["'=1+1", "-2", 'é,"\n', ""],

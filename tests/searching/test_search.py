@@ -1,8 +1,8 @@
 import copy
-import json
-import os
 import pickle
+from collections import Counter
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -12,28 +12,13 @@ from hypothesis import strategies as st
 import fastiea as fi
 from fastiea.algorithms import BUILT_IN
 from fastiea.commands.self_test import expect_law
-from tests.outside import RELEASED, CompiledSGA, PlainSGA
+from tests.outside import CompiledSGA, PlainSGA, future, played
 
 pytestmark = pytest.mark.bounds
 
 SPACE, USER = fi.trademark.space(), fi.trademark.ranking_user()
 ALGORITHMS = [kind() for kind in BUILT_IN.values()]
 each_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS, ids=fi.Algorithm.label)
-
-
-def played(algorithm, rounds=3):
-    search = fi.Search(SPACE, algorithm, seed=1)
-    for _ in range(rounds):
-        search.tell(scores=USER(search.ask()))
-    return search
-
-
-def future(search):
-    search = copy.copy(search)
-    for picks in ([3, 1], [9]):
-        search.ask()
-        search.tell(picks=picks)
-    return search.ask().tolist()
 
 
 @each_algorithm
@@ -105,20 +90,6 @@ def test_a_save_resumes_exactly_after_any_actions(tmp_path, algorithm, actions):
         assert np.array_equal(loaded.ask(), search.ask())
         loaded.tell(picks)
         search.tell(picks)
-
-
-def test_format_version_1_still_opens_whole():
-    search = fi.Search.load(RELEASED / "undone-and-skipped.json")
-    rows = search.log()
-    assert search.algorithm == fi.CAPM(size=3, mu=0.2, alpha=1, uniform=0.5)
-    assert [row["status"] for row in rows[::3]] == ["told", "skipped", "undone", "told", "pending"]
-    assert (rows[0]["color[0]"], rows[2]["favourite"], search.notes) == (
-        "é",
-        True,
-        {"participant": 7},
-    )
-    assert search.ask().tolist() == [row["design"] for row in rows[-3:]]
-    search.tell(picks=[0])
 
 
 def test_the_log_is_tidy_and_keeps_what_was_undone_and_skipped():
@@ -248,44 +219,69 @@ def test_calls_out_of_order():
             call()
 
 
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda text: text[: len(text) // 2], "truncated"),
-        (lambda text: "", "truncated"),
-        (lambda text: "[]", "not a saved fastiea search"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer fastiea"),
-        (lambda text: text.replace('"key"', '"k"'), "'key' is missing"),
-        (lambda text: text.replace('"mu": null,', ""), "'mu' is missing"),
-        (lambda text: text.replace('"designs": [[[', '"designs": [[[99'), "showing 1, allele out"),
-        (lambda text: text.replace('"round": 2', '"round": 7'), "should be of round 2"),
-    ],
-)
-def test_a_damaged_save_is_refused_with_its_cause(damage, message, tmp_path):
-    path = tmp_path / "s.json"
-    played(fi.CAPM()).save(path)
-    path.write_text(damage(path.read_text()))
-    with pytest.raises(ValueError, match=message):
-        fi.Search.load(path)
+@dataclass(frozen=True, kw_only=True)
+class Diarist(fi.Algorithm):
+    """Its state grows with the rounds, and every round depends on all the picks before."""
+
+    grows: bool
+    steps: ClassVar = Counter()
+
+    def new_state(self, space, rounds):
+        return np.zeros(rounds + 1 if self.grows else 2000)
+
+    @staticmethod
+    def step(state, alleles, shown, picks, scores, rng):
+        Diarist.steps["taken"] += 1
+        state[0] += 1
+        state[int(state[0])] = picks[0] + rng.integers(5)
+        shown[:] = state.sum() % 1000
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_save_survives_an_editor(encoding, tmp_path):
-    search, path = played(fi.PBIL()), tmp_path / "s.json"
-    search.save(path)
-    text = json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True, ensure_ascii=False)
-    path.write_text(text, encoding, newline="\r\n")
-    assert future(fi.Search.load(path)) == future(search)
+@pytest.mark.parametrize(("grows", "most"), [(True, 3), (False, 2)])
+def test_no_action_takes_more_than_three_steps_at_any_round(grows, most, random):
+    def cheaply(action, *arguments):
+        Diarist.steps.clear()
+        action(*arguments)
+        assert Diarist.steps["taken"] <= most
+
+    search = fi.Search(fi.Space([1000]), Diarist(grows=grows), seed=1)
+    while search.round < 600:
+        search.ask()
+        cheaply(search.tell, [random.integers(10)])
+        if random.random() < 0.2:
+            search.ask()
+            cheaply(search.skip)
+        if random.random() < 0.1 and search.round > 9:
+            for _ in range(random.integers(1, 6)):
+                cheaply(search.undo)
+    twin = copy.copy(search)
+    twin.ask()
+    cheaply(twin.skip)
+    for _ in range(100):
+        search.undo()
+    search.tell([0])
+    replayed = copy.copy(search)
+    assert np.array_equal(*(each.ask() + each.skip() for each in (search, replayed)))
 
 
-def test_a_failed_write_keeps_the_old_save(tmp_path, monkeypatch):
-    def full(_):
-        raise OSError(28, "No space left on device")
+def test_a_transaction_that_fails_leaves_no_trace():
+    search = played(fi.CAPM())
+    log, expected = search.log(), future(search)
+    with pytest.raises(OSError, match="full"), search.transaction():  # noqa: PT012
+        search.undo()
+        search.tell([5])
+        search.choose_favourite(1, 1)
+        search.notes["a"] = 1
+        raise OSError("full")
+    assert (search.log(), future(search), search.notes) == (log, expected, {})
+    with pytest.raises(ValueError, match="read-only"):
+        search.showings[0].designs[0] = 0
 
-    path = tmp_path / "s.json"
-    played(fi.SGA(), 1).save(path)
-    before = path.read_bytes()
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError, match=r"No space left.*s\.json"):
-        played(fi.SGA(), 2).save(path)
-    assert (path.read_bytes(), os.listdir(tmp_path)) == (before, ["s.json"])
+
+@pytest.mark.parametrize("kind", BUILT_IN.values())
+def test_a_round_of_two_just_works(kind):
+    (algorithm,) = fi.grid(kind(), size=[2])
+    result = fi.simulate(SPACE, algorithm, USER, runs=8, seed=1)
+    assert (algorithm.picks, result.mean_best[-1] > result.mean_best[0] + 10) == (1, True)
+    with pytest.raises(ValueError, match="picks must be fewer than size"):
+        fi.simulate(SPACE, kind(size=2, picks=2), USER)

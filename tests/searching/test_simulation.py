@@ -15,7 +15,7 @@ from numba import njit
 
 import fastiea as fi
 from fastiea.algorithms import BUILT_IN
-from tests.outside import Assassin, CompiledSGA, PlainSGA, restless
+from tests.outside import Assassin, CompiledSGA, PlainSGA, future, played, restless, sga_step
 
 SPACE, USER = fi.trademark.space(), fi.trademark.fluctuating_user()
 
@@ -97,7 +97,7 @@ def test_a_dask_cluster_that_loses_a_worker_loses_no_run(tmp_path):
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         result = simulate(user=user, executor=client.get_executor())
-        built_in = simulate(executor=client.get_executor())
+        built_in = simulate(executor=client)
     assert user.marker.exists()
     assert np.array_equal(result.best, simulate(user=restless).best)
     assert np.array_equal(built_in.best, simulate().best)
@@ -175,3 +175,17 @@ class Untyped(fi.Algorithm):
 def test_bad_input(options, error, message):
     with pytest.raises(error, match=message):
         simulate(**options)
+
+
+def vandal_step(state, alleles, shown, picks, scores, rng):
+    sga_step(state, alleles, shown, picks, scores, rng)
+    alleles[:] = 10**6
+
+
+class Vandal(PlainSGA):
+    step = staticmethod(vandal_step)
+
+
+def test_a_step_that_writes_to_alleles_spoils_nothing():
+    assert np.array_equal(simulate(Vandal(mu=0.1)).best, simulate(fi.SGA(mu=0.1)).best)
+    assert future(played(Vandal(mu=0.1))) == future(played(fi.SGA(mu=0.1)))

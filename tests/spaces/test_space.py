@@ -52,3 +52,8 @@ def test_callers_cannot_change_a_space_through_its_labels():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_too_many_genes_are_refused_before_any_is_read():
+    with pytest.raises(ValueError, match="at most 1,048,576 genes"):
+        fi.Space(np.broadcast_to(2, 10**12))

@@ -53,3 +53,13 @@ def test_an_unwritable_folder_is_an_error_message(tmp_path, capsys):
     (tmp_path / "file").touch()
     assert cli.main(["study", "--out", str(tmp_path / "file")]) == 1
     assert "File exists" in capsys.readouterr().err
+
+
+def test_ctrl_c_in_a_rerun_leaves_the_old_files_alone(tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    (tmp_path / "table2.csv").write_text("old")
+    monkeypatch.setattr(fi.plots, "curves", interrupt)
+    assert cli.main(["study", "--runs", "5", "--out", str(tmp_path)]) == 130
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -194,3 +194,12 @@ def test_a_user_cannot_change_the_round():
 def test_bad_tables(user, message):
     with pytest.raises(ValueError, match=message):
         simulate(user())
+
+
+def test_a_small_pair_beside_a_large_gene_takes_little_memory():
+    space, table = fi.Space([2, 2, 10_000]), np.zeros((1, 3, 10_000))
+    user = Utility(table, pairs={((0, 0), (0, 1)): [[1, 2], [3, 4]]})
+    assert len(pickle.dumps(user)) < 2 * table.nbytes
+    assert fi.simulate(space, fi.SGA(), user, runs=2, seed=1).best.max() == 4
+    with pytest.raises(ValueError, match="3 x 1 alleles"):
+        user([[2, 0, 0]])

@@ -108,24 +108,27 @@ def test_another_command_starts_another_search(client, tmp_path):
     }
 
 
-def test_the_command_names_a_corrupt_save_a_busy_port_and_a_missing_extra(
-    tmp_path, capsys, monkeypatch
-):
+def test_the_command_names_a_busy_port_and_a_missing_extra(tmp_path, capsys, monkeypatch):
     def message(port):
         assert (
             cli.main(["serve", "--no-browser", "--folder", str(tmp_path), "--port", str(port)]) == 1
         )
         return capsys.readouterr().err
 
-    (tmp_path / "search-1.json").write_text('{"format": ')
-    assert "search-1.json: it is truncated" in message(0)
-    assert (tmp_path / "search-1.json").read_text() == '{"format": '
     with socket.create_server(("127.0.0.1", 0)) as busy:
         assert "already in use" in message(busy.getsockname()[1])
     for name in [name for name in sys.modules if name.startswith("fastiea.web")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "flask", None)
     assert "'.[web]'" in message(0)
+
+
+def test_a_damaged_save_is_named_and_left_alone_and_the_rest_open(client, tmp_path, capsys):
+    act(client, action="tell", picks=[1])
+    (tmp_path / "search-2.json").write_text('{"format": ')
+    assert Finder(tmp_path, None, "SGA", Options(title="")).view()["round"] == 2
+    assert "search-2.json: it is truncated" in capsys.readouterr().err
+    assert (tmp_path / "search-2.json").read_text() == '{"format": '
 
 
 def test_it_listens_on_loopback_only():

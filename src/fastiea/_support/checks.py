@@ -1,9 +1,9 @@
 """Argument checks. Each returns the value in the form kernels take, or names what is wrong."""
 
+import contextlib
 import math
 import numbers
 import operator
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -56,7 +56,9 @@ def non_negative(name: str, value: Any) -> float:
 def integer(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     """An integer in [least, most]."""
     if type(value) is not int:
-        if isinstance(value, bool) or not hasattr(value, "__index__") or np.ndim(value):
+        if isinstance(value, np.ndarray) and value.ndim == 0:
+            value = value[()]
+        if isinstance(value, bool | np.bool_ | np.ndarray) or not hasattr(value, "__index__"):
             raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
         value = operator.index(value)
     if not least <= value <= most:
@@ -65,15 +67,28 @@ def integer(name: str, value: Any, least: int = 1, most: float = math.inf) -> in
     return value
 
 
+def array(name: str, value: Any) -> Array:
+    """An array of any dtype and shape."""
+    if hasattr(value, "mask") and np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries")
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} is ragged: its rows differ in length") from None
+
+
+def numeric_dtype(name: str, value: Any) -> np.dtype[Any]:
+    """The dtype of bools, integers or floats."""
+    with contextlib.suppress(TypeError, ValueError):
+        if (dtype := np.dtype(value)).kind in "biuf":
+            return dtype
+    raise TypeError(f"{name} must be bool, an integer or a float, not {value!r}")
+
+
 def numeric(name: str, value: ArrayLike) -> Array:
     """A non-empty array of bools, integers or floats, with at least one axis."""
     if type(value) is not np.ndarray:
-        if hasattr(value, "mask") and np.ma.is_masked(value):
-            raise ValueError(f"{name} has masked entries")
-        try:
-            value = np.asarray(value)
-        except ValueError:
-            raise ValueError(f"{name} is ragged: its rows differ in length") from None
+        value = array(name, value)
     if value.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold bools, integers or floats, not {value.dtype}")
     if not value.ndim:
@@ -210,6 +225,6 @@ def distribution(name: str, value: ArrayLike) -> Array:
 
 def several(name: str, values: Any) -> list[Any]:
     """The items of anything iterable, other than text."""
-    if isinstance(values, str) or not isinstance(values, Iterable):
+    if isinstance(values, str) or not np.iterable(values):
         raise TypeError(f"{name} must be a list, not {values!r}")
     return list(values)

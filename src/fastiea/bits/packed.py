@@ -73,8 +73,7 @@ class PackedBits:
 
     def unpack(self, dtype: DTypeLike = bool) -> Array:
         """The genes as a new (rows, length) array."""
-        if np.dtype(dtype).kind not in "biuf":
-            raise TypeError(f"dtype must be bool, an integer or a float, not {np.dtype(dtype)}")
+        dtype = checks.numeric_dtype("dtype", dtype)
         genes = memory.empty(self.shape, dtype, "the unpacked population")
         if genes.itemsize > 8:
             genes[...] = self.unpack()

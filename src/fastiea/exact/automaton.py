@@ -178,7 +178,7 @@ class Automaton(Model):
         return np.broadcast_to(selected_states(self, x), (self.strings,) * self.size).ravel()
 
     def _word(self, word: Any) -> list[Array]:
-        if not isinstance(word, list | tuple | np.ndarray):
+        if not (isinstance(word, list | tuple | np.ndarray) and np.iterable(word)):
             raise TypeError(f"word must be a list of inputs, not {word!r}")
         inputs = [word] if len(word) and np.isscalar(word[0]) else word
         return [checked_input(self, x) for x in inputs]

@@ -21,7 +21,9 @@ def distribution_over(name: str, value: Any, states: int) -> Array:
 
 def state_mask(name: str, value: Any, states: int) -> Array:
     """A set of states as a new mask, given as one or as their numbers."""
-    chosen = np.atleast_1d(sorted(value) if isinstance(value, set | frozenset) else value)
+    chosen = np.atleast_1d(
+        checks.array(name, list(value) if isinstance(value, set | frozenset) else value)
+    )
     if chosen.dtype == bool:
         if chosen.shape != (states,):
             raise ValueError(f"a mask of {name} must have shape ({states},), not {chosen.shape}")

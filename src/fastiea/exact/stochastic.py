@@ -134,7 +134,7 @@ class StochasticAutomaton:
 
         States with different `labels` are kept apart.
         """
-        given = np.zeros(self.states) if labels is None else np.asarray(labels)
+        given = np.zeros(self.states) if labels is None else checks.array("labels", labels)
         if given.shape != (self.states,):
             raise ValueError(f"labels must have shape ({self.states},), not {given.shape}")
         classes, count = np.unique(given, return_inverse=True)[1], 0
@@ -235,7 +235,7 @@ def _value_ranks(columns: Array) -> Array:
 
 
 def _word(name: str, symbols: ArrayLike, alphabet: int) -> list[int]:
-    if np.ndim(symbols) != 1:
+    if checks.array(name, symbols).ndim != 1:
         raise ValueError(f"{name} must be a list of symbols")
     return [
         checks.integer(f"each of {name}", each, 0, alphabet - 1) for each in np.asarray(symbols)

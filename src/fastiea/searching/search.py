@@ -1,26 +1,24 @@
 """One search, driven by a person or a program."""
 
+import contextlib
 import copy
+import dataclasses
 import os
-from collections import Counter
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
-from fastiea.algorithms.protocol import (
-    Algorithm,
-    bad_designs,
-    checked_state,
-    in_place,
-    require_a_choice,
-)
+from fastiea.algorithms import Algorithm
+from fastiea.algorithms.protocol import checked_state, require_a_choice
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng, Seed, state_of
+from fastiea.searching import saves
 from fastiea.searching.history import (
     PENDING,
     SKIPPED,
@@ -29,11 +27,18 @@ from fastiea.searching.history import (
     History,
     Showing,
     checked_picks,
+    frozen,
 )
+from fastiea.searching.replay import Draw, Player
 from fastiea.spaces.space import Space, checked_designs
 from fastiea.table import Table
 
-_FIRST_HORIZON = 64
+
+class _Answer(NamedTuple):
+    """An answer that still stands, with all that undoing it restores."""
+
+    entry: int  # its place in the history
+    draw: Draw
 
 
 class Search:
@@ -43,11 +48,8 @@ class Search:
     """
 
     _seeded = True  # False if the seed was left to chance
-    _path: list[Showing]  # the answers that still stand
-    _pending: Showing | None
-    _designs: Array  # the current round
-    _state: Array | None  # the algorithm's; None when it must be rebuilt from the path
-    _horizon: int  # the rounds that the state has room for
+    _answers: list[_Answer]
+    _draws: list[Draw]  # one for each round so far
 
     def __init__(
         self,
@@ -66,12 +68,36 @@ class Search:
     def load(cls, path: str | os.PathLike[str], *, algorithm: Algorithm | None = None) -> Self:
         """Resume a saved search. A file holds no code, so pass an `algorithm` of your own again."""
         search = object.__new__(cls)
-        search._resume(History.load(path, algorithm))
+        search._resume(saves.load(path, algorithm))
         return search
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the search as JSON. The file is replaced whole, or not at all."""
-        self._history.save(path)
+        saves.save(self._history, path)
+
+    def catch_up(self, path: str | os.PathLike[str]) -> None:
+        """Become the search saved at `path`, if that is this one and has got at least as far.
+
+        Raises FileExistsError if its space, seed, starting designs, notes or answers differ.
+        """
+        own, saved = self._history, saves.load(path, self.algorithm)
+        mine, theirs = (
+            [(each.designs.tolist(), each.picks) for each in both.entries if each.status != PENDING]
+            for both in (own, saved)
+        )
+        if not (
+            own.space == saved.space
+            and np.array_equal(own.initial, saved.initial)
+            and (own.key == saved.key or not (self._seeded or mine))
+            and all(saved.notes.get(name, value) == value for name, value in own.notes.items())
+            and all(a == b for a, b in zip(mine, theirs, strict=False))
+        ):
+            raise FileExistsError(f"{path} holds another search, and is left as it is")
+        notes = saved.notes | own.notes
+        if len(theirs) >= len(mine):
+            with self.transaction():
+                self._resume(saved)
+        self.notes.update(notes)
 
     @property
     def space(self) -> Space:
@@ -86,67 +112,91 @@ class Search:
     @property
     def round(self) -> int:
         """The number of the round that `ask` gives. The first is 1."""
-        return _round_after(self._path)
+        return len(self._draws)
+
+    @property
+    def showings(self) -> list[Showing]:
+        """Every time that a round was put before the user: the log, as objects."""
+        return self._history.showings
+
+    @property
+    def can_undo(self) -> bool:
+        """Whether there is an answer to take back."""
+        return bool(self._answers)
 
     def ask(self) -> Array:
         """The current round, int64 (size, chromosomes, genes). Asking again gives the same."""
-        if self._pending is None:
-            self._pending = Showing(self.round, self._designs, datetime.now(UTC))
-            self._history.showings.append(self._pending)
-        return self._pending.designs.copy()
+        pending = self._history.entries[-1]
+        if pending.shown_at is None:
+            self._history.entries[-1] = pending._replace(shown_at=datetime.now(UTC))
+        return pending.designs.copy()
 
     def tell(self, picks: ArrayLike | None = None, *, scores: ArrayLike | None = None) -> None:
         """Answer the round with the places of the `picks`, best first, or with `scores` for all."""
-        showing, algorithm = self._asked("tell"), self._history.algorithm
+        pending, algorithm = self._asked("tell"), self._history.algorithm
         if (picks is None) == (scores is None):
             raise TypeError("tell takes either picks or scores")
         if scores is None:
-            self._answer(showing, TOLD, checked_picks(picks, algorithm), None)
-            return
-        require_a_choice(algorithm)
-        judged, chosen = (
-            checks.scores_for(algorithm.size, scores),
-            np.empty(algorithm.picks, np.int64),
-        )
-        rng = self._stream(loop.TIES, showing.round)
-        loop.choose_picks(judged, chosen, np.empty(algorithm.size, np.int64), rng)
-        self._answer(showing, TOLD, chosen.tolist(), judged)
+            judged, places = None, checked_picks(picks, algorithm)
+        else:
+            require_a_choice(algorithm)
+            judged = frozen(checks.scores_for(algorithm.size, scores))
+            chosen, tied = np.empty(algorithm.picks, np.int64), np.empty(algorithm.size, np.int64)
+            loop.choose_picks(judged, chosen, tied, self._stream(loop.TIES, pending.round))
+            places = tuple(chosen.tolist())
+        self._answer(Showing(*pending[:4], TOLD, datetime.now(UTC), places, judged))
 
     def skip(self) -> Array:
         """Learn nothing from the pending round, and `ask` for it to be drawn afresh."""
-        self._answer(self._asked("skip"), SKIPPED, None, None)
+        pending = self._asked("skip")
+        self._answer(pending._replace(status=SKIPPED, answered_at=datetime.now(UTC), skipped=True))
         return self.ask()
 
     def undo(self) -> Array:
         """Take back the last `tell` or `skip`, and `ask` for that round again."""
-        if not self._path:
+        if not self._answers:
             raise ValueError("there is nothing to undo")
-        last = self._path.pop()
-        if self._pending is not None:
-            self._pending.status, self._pending.answered_at = UNDONE, datetime.now(UTC)
-        last.status = UNDONE
-        self._pending, self._state, self._designs = None, None, last.designs
+        answer, entries = self._answers[-1], self._history.entries
+        if entries[answer.entry].status != TOLD:  # its state was replaced
+            self._player.play(self._draws, self.round, answer.draw)
+        self._answers.pop()
+        undone, pending = entries[answer.entry], entries.pop()
+        entries[answer.entry] = undone._replace(status=UNDONE)
+        if pending.shown_at:
+            entries.append(pending._replace(status=UNDONE, answered_at=datetime.now(UTC)))
+        entries.append(Showing(undone.round, undone.designs))
+        self._draws[undone.round - 1 :] = [answer.draw]
         return self.ask()
 
     def shuffle(self) -> list[int]:
         """The places of the pending round in a random order for display, which the log records."""
-        showing = self._asked("shuffle")
-        if showing.order is None:
-            rng = self._stream(loop.DISPLAY, len(self._history.showings))
-            showing.order = np.argsort(rng.random(len(showing.designs))).tolist()
-        return list(showing.order or ())
+        pending = self._asked("shuffle")
+        if (order := pending.order) is None:
+            rng = self._stream(loop.DISPLAY, len(self.showings))
+            order = tuple(np.argsort(rng.random(len(pending.designs))).tolist())
+            self._history.entries[-1] = pending._replace(order=order)
+        return list(order)
 
     def choose_favourite(self, showing: int, place: int) -> None:
         """Mark one design as the final favourite, by its `showing` and `place` in the log."""
         self._history.favourite = self._history.checked_design(showing, place)
 
+    def clear_favourite(self) -> None:
+        """Leave the search with no favourite."""
+        self._history.favourite = None
+
+    @property
+    def favourite_at(self) -> tuple[int, int] | None:
+        """The favourite's `showing` and `place`, if there is one."""
+        return self._history.favourite
+
     @property
     def favourite(self) -> Array | None:
         """The design that was chosen as the favourite, if any."""
-        if self._history.favourite is None:
+        if self.favourite_at is None:
             return None
-        showing, place = self._history.favourite
-        return self._history.showings[showing - 1].designs[place].copy()
+        showing, place = self.favourite_at
+        return self.showings[showing - 1].designs[place].copy()
 
     @property
     def notes(self) -> dict[str, Any]:
@@ -157,8 +207,19 @@ class Search:
         """One row for each design shown, undone and skipped rounds included."""
         return self._history.table()
 
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """If the `with` block raises, all that it did to the search is gone, even from the log."""
+        before = vars(self) | {"_answers": self._answers.copy(), "_draws": self._draws.copy()}
+        before["_history"] = self._history_copy()
+        try:
+            yield
+        except BaseException:
+            vars(self).update(before)
+            raise
+
     def __getstate__(self) -> dict[str, Any]:
-        return {"history": copy.deepcopy(self._history)}
+        return {"history": self._history_copy()}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self._resume(saved["history"])
@@ -166,75 +227,43 @@ class Search:
     def __repr__(self) -> str:
         return f"<fastiea.Search: {self.algorithm.label()} in round {self.round}>"
 
+    def _history_copy(self) -> History:
+        """Showings never change, so the copy shares them."""
+        entries, notes = self._history.entries.copy(), copy.deepcopy(self.notes)
+        return dataclasses.replace(self._history, entries=entries, notes=notes)
+
     def _resume(self, history: History) -> None:
-        self._history, self._rng, self._alleles = history, Rng(), history.space.alleles
-        self._limits = np.tile(self._alleles, history.algorithm.size * history.space.chromosomes)
-        showings = history.showings
-        self._path = [showing for showing in showings if showing.status in (TOLD, SKIPPED)]
-        self._pending = showings[-1] if showings and showings[-1].status == PENDING else None
-        self._designs = self._replay(self._path)
+        self._history, self._rng, self._answers, self._draws = history, Rng(), [], [Draw()]
+        for index, entry in enumerate(history.entries):
+            if entry.status not in (PENDING, UNDONE):
+                self._record(index, *self._draw_after(entry))
+        self._player = Player(history, self.round)
+        designs = self._player.play(self._draws, self.round, self._draws[-1])
+        if not history.entries or history.entries[-1].status != PENDING:
+            history.entries.append(Showing(self.round, frozen(designs)))
 
     def _asked(self, action: str) -> Showing:
-        if self._pending is None:
+        pending = self._history.entries[-1]
+        if pending.shown_at is None:
             raise ValueError(f"no round is pending: call ask before {action}")
-        return self._pending
+        return pending
 
-    def _answer(
-        self, showing: Showing, status: str, picks: list[int] | None, scores: Array | None
-    ) -> None:
-        answered = Showing(
-            showing.round, showing.designs, showing.shown_at, status, datetime.now(UTC)
-        )
-        answered.picks, answered.scores = picks, scores
-        answered.skipped, answered.order = status == SKIPPED, showing.order
-        state, self._state = self._state, None  # a step that fails leaves it half changed
-        if status == TOLD and state is not None and showing.round < self._horizon:
-            self._designs = self._step(state, answered, skips=0)
-            self._state = state
-        else:
-            self._designs = self._replay([*self._path, answered])
-        self._history.showings[-1], self._pending = answered, None
-        self._path.append(answered)
+    def _draw_after(self, answered: Showing) -> tuple[int, Draw]:
+        """The round that an answer leads to, and its draw."""
+        if answered.status == TOLD:
+            return answered.round + 1, Draw(answered)
+        return answered.round, self._draws[-1]._replace(skips=self._draws[-1].skips + 1)
 
-    def _replay(self, path: list[Showing]) -> Array:
-        """Rebuild the state from the answers in `path`, and return the round that follows."""
-        history, round_ = self._history, _round_after(path)
-        horizon = max(_FIRST_HORIZON, 1 << (round_ - 1).bit_length())  # by the round alone
-        state = checked_state(history.algorithm, history.space, horizon)
-        skips = Counter(showing.round for showing in path if showing.status == SKIPPED)
-        designs = np.empty((history.algorithm.size, *history.space.shape), np.int64)
-        rng = self._stream(loop.ALGORITHM + skips[1], 1)
-        loop.first_round(designs, self._alleles, history.initial, rng)
-        in_place(history.algorithm.start)(state, self._alleles.copy(), designs, rng)
-        self._check(designs, 1)
-        for showing in path:
-            if showing.status == TOLD:
-                designs = self._step(state, showing, skips[showing.round + 1])
-        self._state, self._horizon = state, horizon
-        return designs
+    def _answer(self, answered: Showing) -> None:
+        (round_, draw), entries = self._draw_after(answered), self._history.entries
+        designs = self._player.play(self._draws, round_, draw)
+        self._record(len(entries) - 1, round_, draw)
+        entries[-1:] = answered, Showing(round_, frozen(designs))
 
-    def _step(self, state: Array, told: Showing, skips: int) -> Array:
-        designs, picks = told.designs.copy(), np.array(told.picks, np.int64)
-        if told.scores is None:
-            scores = np.zeros(len(designs))
-            for points, pick in enumerate(reversed(told.picks or ()), 1):
-                scores[pick] = points
-        else:
-            scores = told.scores.copy()
-        rng = self._stream(loop.ALGORITHM + skips, told.round + 1)
-        step = in_place(self._history.algorithm.step)
-        step(state, self._alleles.copy(), designs, picks, scores, rng)
-        self._check(designs, told.round + 1)
-        return designs
+    def _record(self, entry: int, round_: int, draw: Draw) -> None:
+        self._answers.append(_Answer(entry, self._draws[-1]))
+        self._draws[round_ - 1 :] = [draw]
 
     def _stream(self, stream: int, round_: int) -> Rng:
         loop.seek(self._rng._state, self._history.key, 0, stream, round_)
         return self._rng
-
-    def _check(self, designs: Array, round_: int) -> None:
-        if not loop.in_range(designs, self._limits):
-            raise bad_designs(self.algorithm, f"in round {round_}")
-
-
-def _round_after(path: list[Showing]) -> int:
-    return path[-1].round + (path[-1].status == TOLD) if path else 1

@@ -1,5 +1,6 @@
 """`fastiea serve`: the Trademark Finder, where the page can also start new searches."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,14 @@ class Finder:
     ) -> None:
         self._folder, self._options, self._command = folder, options, [word, algorithm]
         for _, path in sorted(numbered_saves(folder).items(), reverse=True):
-            saved, search = path.read_bytes(), _load(path)
-            if search.notes.get("command") == self._command:
+            try:
+                saved, search = path.read_bytes(), Search.load(path)
+                if search.notes.get("command") != self._command:
+                    continue
+                _letters_in(search)
+            except (MemoryError, OSError, ValueError) as error:
+                print(f"fastiea: {path} is left as it is: {error}", file=sys.stderr)
+            else:
                 self._open(search, path, saved)
                 return
         self._start(_FIRST_WORD if word is None else word, algorithm or PreferenceLearner.__name__)
@@ -57,9 +64,7 @@ class Finder:
         self._open(search, next_save(self._folder), None)
 
     def _open(self, search: Search, path: Path, saved: bytes | None) -> None:
-        letters = lettering.letters_of(search.notes.get("word"))
-        if search.space != trademark.space(len(letters)):
-            raise ValueError(f"cannot resume {path}: its designs do not fit its word")
+        letters = _letters_in(search)
 
         def render(design: Any) -> str:
             return lettering.svg(letters, search.space.decode(design))
@@ -67,13 +72,11 @@ class Finder:
         self._session = Session(search, render, path, saved, self._options)
 
 
-def _load(path: Path) -> Search:
-    try:
-        return Search.load(path)
-    except ValueError as error:
-        raise ValueError(
-            f"{error}. It is left as it is: move it away, or use another --folder"
-        ) from None
+def _letters_in(search: Search) -> list[str]:
+    letters = lettering.letters_of(search.notes.get("word"))
+    if search.space != trademark.space(len(letters)):
+        raise ValueError("its designs do not fit its word")
+    return letters
 
 
 def serve_trademark_finder(

@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import flask
-import numpy as np
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
-from fastiea.searching.history import PENDING
 from fastiea.searching.search import Search
 from fastiea.web.session import FINISHED, FOLDER, Options, Session, next_save
 
@@ -66,32 +64,10 @@ def serve(
     with listening(port) as listener:
         saved = save.read_bytes() if save.exists() else None
         if saved is not None:
-            _take_over(search, save)
+            search.catch_up(save)
         session = Session(search, render, save, saved, options)
         run(session, listener, open_browser, until=lambda: session.phase == FINISHED)
     return search
-
-
-def _take_over(search: Search, path: Path) -> None:
-    """Carry on with whichever of `search` and the saved one has got further, if they are one."""
-    own, saved = search._history, Search.load(path, algorithm=search.algorithm)._history
-    mine, theirs = (
-        [(each.designs.tolist(), each.picks) for each in history.showings if each.status != PENDING]
-        for history in (own, saved)
-    )
-    same = (
-        own.space == saved.space
-        and np.array_equal(own.initial, saved.initial)
-        and (own.key == saved.key or not (search._seeded or mine))
-        and all(saved.notes.get(name, value) == value for name, value in own.notes.items())
-        and all(a == b for a, b in zip(mine, theirs, strict=False))
-    )
-    if not same:
-        raise FileExistsError(f"{path} holds another search, and is left as it is")
-    notes = saved.notes | own.notes
-    if len(theirs) >= len(mine):
-        search._resume(saved)
-    search.notes.update(notes)
 
 
 def listening(port: int) -> socket.socket:

@@ -1,6 +1,5 @@
 """One search behind a page: what the page shows, and what its buttons do."""
 
-import copy
 import dataclasses
 import functools
 import hashlib
@@ -97,23 +96,28 @@ class Session:
 
     def view(self) -> dict[str, Any]:
         """All that the page needs."""
-        search, showings, options = self.search, self.search._history.showings, self._options
+        search, showings, options = self.search, self.search.showings, self._options
+
+        def card(showing: int, place: int) -> dict[str, Any]:
+            picture = self._picture(showings[showing - 1].designs[place].tobytes())
+            return {"showing": showing, "place": place, "picture": picture}
+
         told = [number for number, each in enumerate(showings, 1) if each.status == TOLD]
         history: list[dict[str, Any]] = [
             {
                 "round": showings[n - 1].round,
-                "designs": [self._card(n, p) for p in showings[n - 1].picks or ()],
+                "designs": [card(n, p) for p in showings[n - 1].picks],
             }
             for n in told
         ]
         if self.phase == PICKING:
             places = showings[-1].order or range(search.algorithm.size)
-            designs = [self._card(len(showings), place) for place in places]
-        elif search._history.favourite:
-            designs = [self._card(*search._history.favourite)]
+            designs = [card(len(showings), place) for place in places]
+        elif search.favourite_at:
+            designs = [card(*search.favourite_at)]
         else:  # each different pick once, the latest first
-            cards = [card for entry in reversed(history) for card in entry["designs"]]
-            designs = list({card["picture"]: card for card in cards}.values())
+            cards = [each for entry in reversed(history) for each in entry["designs"]]
+            designs = list({each["picture"]: each for each in cards}.values())
         return {
             "version": self.version,
             "title": options.title,
@@ -122,7 +126,7 @@ class Session:
             "round": search.round,
             "rounds": options.rounds,
             "most": search.algorithm.picks if self.phase == PICKING else 1,
-            "canUndo": bool(search._path) if self.phase == PICKING else "ended" in search.notes,
+            "canUndo": search.can_undo if self.phase == PICKING else "ended" in search.notes,
             "canFinish": bool(told) and options.rounds is None,
             "designs": designs,
             "history": history,
@@ -152,24 +156,16 @@ class Session:
             self.search.tell(picks)
         self.search.notes["ended"] = True
 
-    def _card(self, showing: int, place: int) -> dict[str, Any]:
-        design = self.search._history.showings[showing - 1].designs[place]
-        return {"showing": showing, "place": place, "picture": self._picture(design.tobytes())}
-
     def _change(self, action: Callable[[], object]) -> None:
-        before = copy.deepcopy(self.search._history)
-        try:
+        with self.search.transaction():
             action()
             if self.phase == PICKING:
-                self.search._history.favourite = None  # any earlier one is out of date
+                self.search.clear_favourite()  # any earlier one is out of date
                 self.search.ask()
                 if self._options.shuffle:
                     self.search.shuffle()
             self.view()  # a round that cannot be drawn is not saved either
             self._save()
-        except BaseException:
-            self.search._resume(before)
-            raise
 
     def _save(self) -> None:
         if (self.path.read_bytes() if self.path.exists() else None) not in (self._saved, None):

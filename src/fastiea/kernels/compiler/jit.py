@@ -49,7 +49,8 @@ class _Kernel(CPUDispatcher):
             try:
                 return super().compile(signature)
             except Exception as error:
-                error.add_note(ADVICE)
+                if ADVICE not in getattr(error, "__notes__", ()):
+                    error.add_note(ADVICE)
                 raise
             finally:
                 numba.config.DISABLE_JIT = disabled

@@ -72,7 +72,8 @@ def _vary(
     size: int,
     rng: int,
 ) -> int:
-    if status := _refusal((a, b, out, rng), _is_shape(rows, length) and _is_shape(size, length)):
+    status = _refusal((a, b, out, rng), _is_shape(rows, length) and _is_shape(size, length))
+    if status:
         return status
     first, second, children = (
         _words(a, rows, length),
@@ -87,14 +88,16 @@ def _vary(
 
 @kernel
 def randomise(words: int, rows: int, length: int, rng: int) -> int:
-    if status := _refusal((words, rng), _is_shape(rows, length)):
+    status = _refusal((words, rng), _is_shape(rows, length))
+    if status:
         return status
     return STATUSES[packed.try_randomise(_words(words, rows, length), length, _rng(rng))]
 
 
 @kernel
 def count(words: int, rows: int, length: int, out: int) -> int:
-    if status := _refusal((words, out), _is_shape(rows, length)):
+    status = _refusal((words, out), _is_shape(rows, length))
+    if status:
         return status
     strings = _words(words, rows, length)
     if has_padding(strings, length):
@@ -127,19 +130,21 @@ def reproduce(
 ) -> int:
     if not selection:
         return _vary(s, s, rows, length, UNIFORM, packed.no_table(), chi, mu, out, size, rng)
-    if status := _refusal((s, work, out, rng), _is_shape(rows, length) and _is_shape(size, length)):
+    status = _refusal((s, work, out, rng), _is_shape(rows, length) and _is_shape(size, length))
+    if status:
         return status
     parents, children, table = (
         _words(s, rows, length),
         _words(out, size, length),
         _integers(work, rows, 2),
     )
-    if fault := (
+    fault = (
         packed.variation_fault(parents, parents, length, WEIGHTED, chi, mu, children)
         or overlap_fault(table, children)
         or overlap_fault(table, parents)
         or packed.try_tabulate(array_at(selection, rows, np.float64), table)
-    ):
+    )
+    if fault:
         return STATUSES[fault]
     return _vary(s, s, rows, length, WEIGHTED, table, chi, mu, out, size, rng)
 
@@ -156,7 +161,8 @@ def reproduce_named(
     size: int,
     rng: int,
 ) -> int:
-    if status := _refusal((parents,), _is_shape(size, 2)):
+    status = _refusal((parents,), _is_shape(size, 2))
+    if status:
         return status
     return _vary(s, s, rows, length, NAMED, _integers(parents, size, 2), chi, mu, out, size, rng)
 
@@ -171,7 +177,8 @@ def _deliver(result: tuple[int, float], out: int) -> int:
 
 @kernel
 def log_offspring(i: int, j: int, h: int, length: int, chi: float, mu: float, out: int) -> int:
-    if status := _refusal((i, j, h, out), _is_shape(1, length)):
+    status = _refusal((i, j, h, out), _is_shape(1, length))
+    if status:
         return status
     first, second, child = _words(i, 1, length), _words(j, 1, length), _words(h, 1, length)
     return _deliver(
@@ -201,7 +208,8 @@ def log_transition(
     out: int,
 ) -> int:
     sizes = transition_work_size(rows, length) > 0 and _is_shape(size, length)
-    if status := _refusal((s, t, work, out), sizes and _is_shape(1, work_size)):
+    status = _refusal((s, t, work, out), sizes and _is_shape(1, work_size))
+    if status:
         return status
     before, after = _words(s, rows, length), _words(t, size, length)
     weights = array_at(selection, rows if selection else 0, np.float64)
@@ -220,7 +228,8 @@ def appearance_size(genes: int, cells: int) -> int:
 def appearance_reset(
     state: int, state_size: int, alleles: int, genes: int, cells: int, alpha: float
 ) -> int:
-    if status := _refusal((state, alleles), 0 < appearance_size(genes, cells) == state_size):
+    status = _refusal((state, alleles), 0 < appearance_size(genes, cells) == state_size)
+    if status:
         return status
     array, counts = array_at(state, state_size, np.int64), array_at(alleles, genes, np.int64)
     return STATUSES[appearance.try_reset(array, counts, alpha)]
@@ -231,7 +240,8 @@ def _open_cells(
     state: int, state_size: int, cells: int, rows: int, other: int
 ) -> tuple[int, Array, Array]:
     """A refusal, the state and the rows of chromosomes. `other` is a pointer to check as well."""
-    if status := _refusal((state, cells, other), _is_shape(1, state_size)):
+    status = _refusal((state, cells, other), _is_shape(1, state_size))
+    if status:
         return status, array_at(0, 0, np.int64), packed.no_table()
     array = array_at(state, state_size, np.int64)
     if not (is_state(array) and _is_shape(rows, len(alleles_of(array)))):
@@ -242,7 +252,8 @@ def _open_cells(
 @kernel
 def appearance_update(state: int, state_size: int, cells: int, rows: int) -> int:
     status, array, chromosomes = _open_cells(state, state_size, cells, rows, state)
-    if (status := status or STATUSES[appearance.cells_fault(array, chromosomes)]) != OK:
+    status = status or STATUSES[appearance.cells_fault(array, chromosomes)]
+    if status != OK:
         return status
     if not has_room(array, chromosomes):
         return FULL

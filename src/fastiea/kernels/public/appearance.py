@@ -62,7 +62,8 @@ def try_reset(state: Array, alleles: Array, alpha: float) -> int:
 
 @inline
 def try_sample(state: Array, rng: Stream, out: Array) -> int:
-    if not (fault := shape_fault(state, out)):
+    fault = shape_fault(state, out)
+    if not fault:
         appearance.appearance_sample(state, rng, out)
     return fault
 
@@ -70,7 +71,8 @@ def try_sample(state: Array, rng: Stream, out: Array) -> int:
 @inline
 def try_log_probability(state: Array, cells: Array, out: Array) -> int:
     fault = cells_fault(state, cells) or ROWS * (len(out) != len(cells))
-    if not (fault := fault or overlap_fault(out, state) or overlap_fault(out, cells)):
+    fault = fault or overlap_fault(out, state) or overlap_fault(out, cells)
+    if not fault:
         appearance.appearance_log_probability(state, cells, out)
     return fault
 
@@ -81,7 +83,8 @@ def try_mutate(state: Array, genes: Array, mu: float, uniform: float, rng: Strea
         return STATE
     width = len(appearance.alleles_of(state))
     fault = GENES * (len(genes) % width > 0) or rate_fault(mu) or rate_fault(uniform)
-    if not (fault := fault or cells_fault(state, rows_view(genes, 0, len(genes) // width, width))):
+    fault = fault or cells_fault(state, rows_view(genes, 0, len(genes) // width, width))
+    if not fault:
         appearance.appearance_mutate(state, genes, float64(mu), float64(uniform), rng)
     return fault
 

@@ -102,7 +102,8 @@ def _vary(
 
 @inline
 def try_randomise(words: Array, length: int, rng: Stream) -> int:
-    if not (fault := width_fault(words, length)):
+    fault = width_fault(words, length)
+    if not fault:
         packing.random_rows(next_key(rng), int64(length), words, int64(0), len(words))
     return fault
 
@@ -110,7 +111,8 @@ def try_randomise(words: Array, length: int, rng: Stream) -> int:
 @inline
 def try_count(words: Array, length: int, out: Array) -> int:
     fault = width_fault(words, length) or ROWS * (len(out) != len(words))
-    if not (fault := fault or overlap_fault(words, out)):
+    fault = fault or overlap_fault(words, out)
+    if not fault:
         packing.count_rows(words, int64(length), out)
     return fault
 
@@ -118,7 +120,8 @@ def try_count(words: Array, length: int, out: Array) -> int:
 @inline
 def try_tabulate(weights: Array, table: Array) -> int:
     fault = TABLE * (table.shape != (len(weights), 2)) or overlap_fault(weights, table)
-    if not (fault := fault or WEIGHTS * (not are_weights(weights))):
+    fault = fault or WEIGHTS * (not are_weights(weights))
+    if not fault:
         build_alias(weights, table)
     return fault
 

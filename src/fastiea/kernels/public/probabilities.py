@@ -62,7 +62,8 @@ def try_offspring(
     i: Array, j: Array, h: Array, length: int, chi: float, mu: float
 ) -> tuple[int, float]:
     fault = _strings_fault(i, length) or _strings_fault(j, length) or _strings_fault(h, length)
-    if fault := rate_fault(chi) or rate_fault(mu) or fault:
+    fault = rate_fault(chi) or rate_fault(mu) or fault
+    if fault:
         return fault, 0.0
     return 0, transition.log_offspring_probability(i, j, h, length, chi, mu)
 
@@ -71,7 +72,7 @@ def try_offspring(
 def try_transition(
     s: Array, t: Array, selection: Array, length: int, chi: float, mu: float, work: Array
 ) -> tuple[int, float]:
-    if fault := (
+    fault = (
         rate_fault(chi)
         or rate_fault(mu)
         or NO_PARENTS * (len(s) < 1)
@@ -83,7 +84,8 @@ def try_transition(
         or overlap_fault(work, t)
         or overlap_fault(work, selection)
         or WEIGHTS * (len(selection) > 0 and not are_weights(selection))
-    ):
+    )
+    if fault:
         return fault, 0.0
     work[0], work[1], work[2], work[3] = _work_sizes(len(s), length)
     _, weights, shares, parents, slots, scratch = parts_of(_WORK, work)

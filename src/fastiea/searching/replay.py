@@ -1,0 +1,115 @@
+"""An algorithm's state at any round of a search, for a few steps' work.
+
+The state is a function of the draws that led to it. Recent ones are kept, each with the draw that
+made it, so undoing or failing never has to repair anything: a stale state is just not used.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastiea._support.aliases import Array
+from fastiea.algorithms.protocol import bad_designs, checked_state, in_place
+from fastiea.kernels.steps import loop
+from fastiea.rng import Rng
+from fastiea.searching.history import History, Showing
+
+_FIRST_HORIZON = 128
+_KEPT_STATES, _KEPT_BYTES = 32, 2**28
+
+
+class Draw(NamedTuple):
+    """How a round came about."""
+
+    told: Showing | None = None  # the round before it
+    skips: int = 0
+
+
+class Replay:
+    """Plays draws on states that have room for `horizon` rounds."""
+
+    def __init__(self, history: History, horizon: int) -> None:
+        space, algorithm = history.space, history.algorithm
+        self.horizon, self.fresh = horizon, checked_state(algorithm, space, horizon)
+        self._history, self._alleles, self._rng = history, space.alleles, Rng()
+        self._limits = np.tile(self._alleles, algorithm.size * space.chromosomes)
+        self._start, self._step = in_place(algorithm.start), in_place(algorithm.step)
+        self._depth = max(2, min(_KEPT_STATES, _KEPT_BYTES // (self.fresh.nbytes + 1)))
+        self._kept: dict[int, tuple[Draw, Array]] = {}
+
+    def play(self, draws: list[Draw], round_: int, draw: Draw) -> Array:
+        """The designs of `round_` by `draw`, after the `draws` of the rounds before it."""
+        state = self.state_after(draws, round_ - 1).copy()
+        designs = self._run(state, round_, draw)
+        self._kept[round_] = draw, state
+        self._kept.pop(round_ - self._depth, None)
+        return designs
+
+    def state_after(self, draws: list[Draw], round_: int) -> Array:
+        """The state that made `round_`, which must not be changed."""
+        known = round_
+        while known and not (known in self._kept and self._kept[known][0] is draws[known - 1]):
+            known -= 1
+        state = self._kept[known][1] if known else self.fresh
+        if known < round_:
+            recent = range(round_ + 1 - self._depth, round_ + 1)
+            self._kept = {k: kept for k, kept in self._kept.items() if k in recent}
+            for k in range(known + 1, round_ + 1):
+                state = state.copy() if k == known + 1 or k - 1 in recent else state
+                self._run(state, k, draws[k - 1])
+                if k in recent:
+                    self._kept[k] = draws[k - 1], state
+        return state
+
+    def _run(self, state: Array, round_: int, draw: Draw) -> Array:
+        history, told, rng, alleles = self._history, draw.told, self._rng, self._alleles.copy()
+        loop.seek(rng._state, history.key, 0, loop.ALGORITHM + draw.skips, round_)
+        if told is None:
+            designs = np.empty((history.algorithm.size, *history.space.shape), np.int64)
+            loop.first_round(designs, alleles, history.initial, rng)
+            self._start(state, alleles, designs, rng)
+        else:
+            designs = told.designs.copy()
+            self._step(state, alleles, designs, np.array(told.picks), _scores_of(told), rng)
+        if not loop.in_range(designs, self._limits):
+            raise bad_designs(history.algorithm, f"in round {round_}")
+        return designs
+
+
+class Player:
+    """A `Replay` with no last round.
+
+    A state cannot be moved into a larger one. So, from half-way to the horizon, a larger one plays
+    the same draws at twice the pace, and is ready when it is needed.
+    """
+
+    def __init__(self, history: History, round_: int) -> None:
+        self._history = history
+        self._replay = Replay(history, max(_FIRST_HORIZON, 2 << (round_ - 1).bit_length()))
+        self._larger: Replay | None = None
+
+    def play(self, draws: list[Draw], round_: int, draw: Draw) -> Array:
+        """As `Replay.play`."""
+        if round_ > self._replay.horizon and self._larger:
+            self._replay, self._larger = self._larger, None
+        elif (lead := 2 * round_ - self._replay.horizon) > 0:
+            self._grow(draws, min(lead, round_) - 1)
+        return self._replay.play(draws, round_, draw)
+
+    def _grow(self, draws: list[Draw], round_: int) -> None:
+        if self._larger is None:
+            larger = Replay(self._history, 2 * self._replay.horizon)
+            if np.array_equal(larger.fresh.view(np.uint64), self._replay.fresh.view(np.uint64)):
+                self._replay.horizon = larger.horizon  # this state does not grow
+                return
+            self._larger = larger
+        self._larger.state_after(draws, round_)
+
+
+def _scores_of(told: Showing) -> Array:
+    if told.scores is not None:
+        return told.scores.copy()
+    scores = np.zeros(len(told.designs))
+    for points, pick in enumerate(reversed(told.picks), 1):
+        scores[pick] = points
+    return scores

@@ -1,0 +1,164 @@
+"""A search's history as a JSON file."""
+
+import dataclasses
+import json
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastiea._support import checks
+from fastiea._support.files import write_file
+from fastiea._support.json_data import plain
+from fastiea.algorithms import BUILT_IN, Algorithm
+from fastiea.algorithms.protocol import DefaultPicks
+from fastiea.searching.history import (
+    PENDING,
+    SKIPPED,
+    STATUSES,
+    TOLD,
+    UNDONE,
+    History,
+    Showing,
+    checked_picks,
+    frozen,
+    stamp,
+)
+from fastiea.searching.migrations import RECORDED_PARAMETERS, VERSION, migrate
+from fastiea.spaces.space import Space, checked_designs
+
+FORMAT = "fastiea search"
+
+
+def save(history: History, path: str | os.PathLike[str]) -> None:
+    """Write the current version of the format."""
+    algorithm = history.algorithm
+    data = {
+        "format": FORMAT,
+        "version": VERSION,
+        "space": history.space.to_json(),
+        "algorithm": _describe(algorithm) | {"defaults": algorithm.defaults_on(history.space)},
+        "key": f"{history.key % 2**64:016x}",  # as text, since many JSON tools round big integers
+        "initial": history.initial,
+        "favourite": history.favourite,
+        "notes": history.notes,
+        "showings": [
+            entry._asdict()
+            | {"shown_at": stamp(entry.shown_at), "answered_at": stamp(entry.answered_at)}
+            | {"picks": entry.picks or None}
+            for entry in history.entries
+        ],
+    }
+    write_file(path, json.dumps(data, default=plain).encode() + b"\n")
+
+
+def load(path: str | os.PathLike[str], algorithm: Algorithm | None) -> History:
+    """Read a save of any version, checking every value in it."""
+    content = Path(path).read_bytes()
+    try:
+        return _history_from(json.loads(content), algorithm)
+    except KeyError as error:
+        raise ValueError(f"cannot load {path}: the field {error} is missing") from None
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ValueError(f"cannot load {path}: it is truncated or not JSON ({error})") from None
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ValueError(f"cannot load {path}: {error}") from None
+
+
+def _history_from(data: Any, given: Algorithm | None) -> History:
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise ValueError("it is not a saved fastiea search")
+    space = Space.from_json(data["space"])
+    migrate(data, checks.integer("version", data["version"]))
+    algorithm = _algorithm_from(data["algorithm"], given, space)
+    key = int.from_bytes(bytes.fromhex(data["key"]), signed=True)
+    if len(data["key"]) != 16:
+        raise ValueError("key must have 16 hexadecimal digits")
+    initial = checked_designs("initial", space, data["initial"] or None, algorithm.size)
+    history, round_ = History(space, algorithm, key, initial), 1
+    for number, saved in enumerate(checks.instance("showings", data["showings"], list), 1):
+        try:
+            entry = _showing_from(saved, space, algorithm)
+            if entry.status != UNDONE and entry.round != round_:
+                raise ValueError(f"it should be of round {round_}, not {entry.round}")
+            if entry.status == PENDING and number < len(data["showings"]):
+                raise ValueError("only the last showing can be pending")
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"in showing {number}, {error}") from None
+        history.entries.append(entry)
+        round_ += entry.status == TOLD
+    history.notes = checks.instance("notes", data["notes"], dict)
+    if data["favourite"] is not None:
+        history.favourite = history.checked_design(*data["favourite"])
+    return history
+
+
+def _showing_from(saved: Any, space: Space, algorithm: Algorithm) -> Showing:
+    size, status, order, scores = algorithm.size, saved["status"], saved["order"], saved["scores"]
+    designs = checked_designs("designs", space, saved["designs"], size)
+    if len(designs) != size:
+        raise ValueError(f"a round must have {size} designs, not {len(designs)}")
+    if status not in STATUSES:
+        raise ValueError(f"status must be one of {STATUSES}, not {status!r}")
+    if saved["shown_at"] is None and status in (TOLD, SKIPPED):
+        raise ValueError(f"it was {status}, but has no shown_at")
+    if order is not None:
+        order = tuple(checks.whole("order", order).tolist())
+        if sorted(order) != list(range(size)):
+            raise ValueError(f"order must name each of the {size} places once")
+    picked = saved["picks"] is not None or status == TOLD
+    return Showing(
+        round=checks.integer("round", saved["round"]),
+        designs=frozen(designs),
+        shown_at=_time(saved["shown_at"]),
+        order=order,
+        status=status,
+        answered_at=_time(saved["answered_at"]),
+        picks=checked_picks(saved["picks"], algorithm) if picked else (),
+        scores=None if scores is None else frozen(checks.scores_for(size, scores)),
+        skipped=checks.flag("skipped", saved["skipped"]),
+    )
+
+
+def _time(text: Any) -> datetime | None:
+    return None if text is None else datetime.fromisoformat(text).astimezone(UTC)
+
+
+def _describe(algorithm: Algorithm) -> dict[str, Any]:
+    kind = type(algorithm)
+    # Parameters that are not JSON data are left out: an algorithm of one's own is passed to `load`.
+    text = json.dumps(algorithm.parameters(), default=_plain_or_none, skipkeys=True)
+    built_in = BUILT_IN.get(kind.__name__) is kind
+    return {"name": kind.__name__, "built_in": built_in, "parameters": json.loads(text)}
+
+
+def _plain_or_none(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else None
+
+
+def _algorithm_from(saved: Any, given: Algorithm | None, space: Space) -> Algorithm:
+    """The algorithm as it was, even where its defaults have changed since."""
+    name, parameters = saved["name"], checks.instance("parameters", saved["parameters"], dict)
+    defaults = checks.instance("defaults", saved["defaults"], dict)
+    if given is None:
+        if not saved["built_in"] or name not in BUILT_IN:
+            raise ValueError(f"its algorithm {name!r} is not built in; pass it as algorithm=")
+        recorded = {key: parameters[key] for key in RECORDED_PARAMETERS[name]}
+        algorithm = BUILT_IN[name](**parameters | recorded)
+    else:
+        algorithm = checks.instance("algorithm", given, Algorithm)
+        if isinstance(given.picks, DefaultPicks) and parameters["picks"] == given.size == 2:
+            algorithm = dataclasses.replace(given, picks=2)  # the default when it was saved
+        own = _describe(algorithm)
+        expected = (
+            own["parameters"]
+            | parameters
+            | {key: value for key, value in defaults.items() if own["parameters"].get(key) == value}
+        )
+        if (own["name"], own["built_in"], own["parameters"]) != (name, saved["built_in"], expected):
+            raise ValueError(f"it was saved with {name} and {parameters}, not {given}")
+    today = algorithm.defaults_on(space)
+    changed = {key: value for key, value in defaults.items() if today.get(key, value) != value}
+    return dataclasses.replace(algorithm, **changed) if changed else algorithm
