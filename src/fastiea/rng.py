@@ -9,7 +9,7 @@ import numpy as np
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.rng_type import Position
-from fastiea.kernels.random.draws import fill_integers, fill_normals, fill_units
+from fastiea.kernels.random.draws import draw_integers, draw_normals, draw_units
 from fastiea.kernels.random.splitmix import MAX_CHOICES, next_key
 
 Seed: TypeAlias = (
@@ -34,18 +34,18 @@ class Rng(Position):
 
     def random(self, size: Size = None) -> Any:
         """Uniform on [0, 1): one float, or an array of shape `size`."""
-        return self._draw(fill_units, size, float)
+        return _sample(draw_units, size, float, self._state)
 
     def integers(self, low: int, high: int | None = None, size: Size = None) -> Any:
         """Uniform on range(low, high), or on range(low) without `high`."""
         start = 0 if high is None else checks.integer("low", low, -(2**62), 2**62)
         stop = checks.integer("high", low if high is None else high, start + 1, start + MAX_CHOICES)
-        return self._draw(fill_integers, size, int, start, stop)
+        return _sample(draw_integers, size, int, self._state, start, stop)
 
     def normal(self, loc: float = 0.0, scale: float = 1.0, size: Size = None) -> Any:
         """Normal, with mean `loc` and standard deviation `scale`."""
         loc, scale = checks.real("loc", loc), checks.non_negative("scale", scale)
-        return self._draw(fill_normals, size, float, loc, scale)
+        return _sample(draw_normals, size, float, self._state, loc, scale)
 
     def spawn(self, count: int) -> list["Rng"]:
         """`count` independent generators. Each call gives new ones."""
@@ -62,17 +62,16 @@ class Rng(Position):
     def __repr__(self) -> str:
         return f"<fastiea.Rng at position {int(self._state[0]):#018x}>"
 
-    def _draw(self, fill: Callable[..., None], size: Size, dtype: type, *parameters: Any) -> Any:
-        if size is None:
-            values: Array = np.empty(1, dtype)
-            fill(self._state, *parameters, values)
-            return values.item()
-        sides = size.tolist() if isinstance(size, np.ndarray) else size
-        sides = sides if isinstance(sides, tuple | list) else [sides]
-        shape = tuple(checks.integer("size", side, 0) for side in sides)
-        values = memory.empty(shape, dtype, "the sample")
-        fill(self._state, *parameters, values.ravel())
-        return values
+
+def _sample(draw: Callable[..., Any], size: Any, dtype: type, *arguments: Any) -> Any:
+    if size is None:
+        return draw(*arguments, None)
+    sides = size.tolist() if isinstance(size, np.ndarray) else size
+    sides = sides if isinstance(sides, tuple | list) else [sides]
+    shape = tuple(checks.integer("size", side, 0) for side in sides)
+    values = memory.empty(shape, dtype, "the sample")
+    draw(*arguments, values.ravel())
+    return values
 
 
 def _position(seed: Seed) -> int:

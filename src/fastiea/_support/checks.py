@@ -188,7 +188,7 @@ def instance(name: str, value: Any, kind: type) -> Any:
 def finite(name: str, value: ArrayLike) -> Array:
     """A private float64 copy of an array of finite numbers."""
     values = np.array(numeric(name, value), np.float64, order="C")
-    if not np.isfinite(values).all():
+    if np.count_nonzero(np.isfinite(values)) < values.size:  # quicker than `all` on a few
         raise ValueError(
             f"{name} must be finite, but {first_where(name, values, ~np.isfinite(values))}"
         )

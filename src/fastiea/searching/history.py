@@ -5,7 +5,7 @@ is plain data which can be checked in full, and which outlives changes to the ke
 """
 
 import dataclasses
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,10 @@ class Showing(NamedTuple):
     picks: tuple[int, ...] = ()
     scores: Array | None = None
     skipped: bool = False  # even if that was undone
+
+    def shown_now(self) -> "Showing":
+        """With this moment as `shown_at`, in a third of the time of `_replace`."""
+        return tuple.__new__(Showing, (*self[:2], datetime.now(UTC), *self[3:]))
 
 
 @dataclasses.dataclass

@@ -128,7 +128,7 @@ class Search:
         """The current round, int64 (size, chromosomes, genes). Asking again gives the same."""
         pending = self._history.entries[-1]
         if pending.shown_at is None:
-            self._history.entries[-1] = pending._replace(shown_at=datetime.now(UTC))
+            self._history.entries[-1] = pending.shown_now()
         return pending.designs.copy()
 
     def tell(self, picks: ArrayLike | None = None, *, scores: ArrayLike | None = None) -> None:
@@ -141,8 +141,8 @@ class Search:
         else:
             require_a_choice(algorithm)
             judged = frozen(checks.scores_for(algorithm.size, scores))
-            chosen, tied = np.empty(algorithm.picks, np.int64), np.empty(algorithm.size, np.int64)
-            loop.choose_picks(judged, chosen, tied, self._stream(loop.TIES, pending.round))
+            chosen, tied = self._scratch
+            loop.choose_picks(judged, chosen, tied, self._stream(loop.TIES, pending.round)._state)
             places = tuple(chosen.tolist())
         self._answer(Showing(*pending[:4], TOLD, datetime.now(UTC), places, judged))
 
@@ -237,6 +237,9 @@ class Search:
         for index, entry in enumerate(history.entries):
             if entry.status not in (PENDING, UNDONE):
                 self._record(index, *self._draw_after(entry))
+        self._scratch = [
+            np.empty(count, int) for count in (self.algorithm.picks, self.algorithm.size)
+        ]
         self._player = Player(history, self.round)
         designs = self._player.play(self._draws, self.round, self._draws[-1])
         if not history.entries or history.entries[-1].status != PENDING:

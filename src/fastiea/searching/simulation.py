@@ -77,7 +77,7 @@ def simulate(
     job = dataclasses.replace(job, key=next_key(state_of(seed)))
     with progress_bar(runs, type(algorithm).__name__, "run", progress) as report:
         if executor is None:
-            job.play(0, result, threads, report)
+            job.play(0, result, judge, threads, report)
         else:
             _play_on(executor, job, result, threads, report)
     return result
@@ -107,21 +107,26 @@ class _Job:
         return Result(best, populations, picked, self.target, judge.rounding)
 
     def play_task(self, first_run: int, runs: int, threads: int | None) -> Result:
-        result = self.empty_result(runs, judge_for(self.user, self.space))
+        judge = judge_for(self.user, self.space)
+        result = self.empty_result(runs, judge)
 
         def stop_if_abandoned(done: int) -> None:
             if self.name in _abandoned:
                 raise futures.CancelledError
 
-        self.play(first_run, result, threads or 1, stop_if_abandoned)
+        self.play(first_run, result, judge, threads or 1, stop_if_abandoned)
         return result
 
     def play(
-        self, first_run: int, result: Result, threads: int | None, report: Callable[[int], None]
+        self,
+        first_run: int,
+        result: Result,
+        judge: Judge,
+        threads: int | None,
+        report: Callable[[int], None],
     ) -> None:
         algorithm, runs = self.algorithm, len(result.best)
-        judge, user_data, noisy, _ = judge_for(self.user, self.space)
-        parts = (algorithm.start, algorithm.step, judge)
+        parts = (algorithm.start, algorithm.step, judge.function)
         compiled = all(map(is_jitted, parts))
         threads = min(runs, threads or (default_threads() if compiled else 1))
         trusted = type(algorithm) in BUILT_IN.values()
@@ -136,10 +141,10 @@ class _Job:
             ),
             initial=self.initial.copy(),
             fresh_state=checked_state(algorithm, self.space, self.rounds),
-            user_data=user_data.copy(),
+            user_data=judge.data.copy(),
             control=np.zeros(loop.CONTROL_SIZE, np.int64),
             best=result.best,
-            picked=result.picked if noisy else np.empty((0, 0)),
+            picked=result.picked if judge.noisy else np.empty((0, 0)),
             populations=np.empty(0, np.int64)
             if result.populations is None
             else result.populations.ravel(),
@@ -151,7 +156,7 @@ class _Job:
         desks = [self._new_desk(plan) for _ in range(threads)]
         play_runs = _compiled_loop(*parts) if compiled else _LOOP.py_func
         if not compiled:
-            parts = (in_place(algorithm.start), in_place(algorithm.step), judge)
+            parts = (in_place(algorithm.start), in_place(algorithm.step), judge.function)
 
         def work(desk: loop.Desk) -> None:
             fault, run, round_ = play_runs(*parts, plan, desk)

@@ -159,14 +159,14 @@ def random_rows(key: int, length: int, words: Array, start: int, stop: int) -> N
 def count_rows(words: Array, length: int, out: Array) -> None:
     """The number of ones among each row's `length` genes."""
     width = words.shape[1]
-    whole, padding = width - width % LANES, padding_of(length)
+    whole = (width - 1) & -LANES
+    genes = where(1 << (width - 1 - whole), splat(~padding_of(length)), splat(ALL_BITS))
     for row in range(len(words)):
         ones = splat(uint64(0))
         for column in range(0, whole, LANES):
             ones += popcount(load(words, row * width + column))
-        if whole < width:
-            ones += popcount(load_first(words, row * width + whole, width - whole))
-        out[row] = add_lanes(ones) - popcount(words[row, width - 1] & padding)
+        ones += popcount(load_first(words, row * width + whole, width - whole) & genes)
+        out[row] = add_lanes(ones)
 
 
 @inline

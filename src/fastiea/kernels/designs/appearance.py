@@ -32,6 +32,7 @@ from fastiea.kernels.random.alias import draw_alias
 from fastiea.kernels.random.elementary import exp, log, log1p
 from fastiea.kernels.random.splitmix import (
     STRIDE,
+    advance,
     bernoulli_word,
     counters_at,
     fill_words,
@@ -320,19 +321,24 @@ def draw_references(state: Array, sites: Array, uniform: float, key: Word, out: 
         out[k] = parts.cells[uint64(index), gene_at(sites[k], genes)]
 
 
-@short_kernel
-def appearance_mutate(state: Array, genes: Array, mu: float, uniform: float, rng: Stream) -> None:
+@inline
+def mutate_toward_array(state: Array, genes: Array, mu: float, uniform: float, rng: Stream) -> None:
     """Equation (4) in place, on a flat array of whole chromosomes.
 
     Each gene is, with probability mu, copied from its own freshly drawn reference chromosome,
     which with probability `uniform` comes from all cells alike.
     """
     sites, references = stack_array(SITE_SLOTS, np.uint64), stack_array(SITE_SPAN, np.int64)
-    spans = (len(genes) + SITE_SPAN - 1) // SITE_SPAN
-    keys = reserve(rng, 2 * spans)
-    for span in range(spans):
-        sites_key, references_key = word_at(keys, 2 * span), word_at(keys, 2 * span + 1)
-        count = list_sites(span * SITE_SPAN, len(genes), to_threshold(mu), sites_key, sites)
-        draw_references(state, flat_view(sites, 0, count), uniform, references_key, references)
+    for first in range(0, len(genes), SITE_SPAN):
+        count = list_sites(first, len(genes), to_threshold(mu), advance(rng), sites)
+        draw_references(state, flat_view(sites, 0, count), uniform, advance(rng), references)
         for k in range(count):
             genes[sites[k]] = references[k]
+
+
+@short_kernel
+def appearance_mutate(state: Array, genes: Array, mu: float, uniform: float, rng: Stream) -> None:
+    """`mutate_toward_array` with an `rng` that threads may share. It takes two words a span."""
+    own = stack_array(1, np.uint64)
+    own[0] = reserve(rng, 2 * ((len(genes) + SITE_SPAN - 1) // SITE_SPAN))
+    mutate_toward_array(state, genes, mu, uniform, own)

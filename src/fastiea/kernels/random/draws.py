@@ -9,7 +9,7 @@ from numba import int64, types
 from numba.extending import overload_method
 
 from fastiea._support.aliases import Array, Stream, Word
-from fastiea.kernels.compiler.jit import EXACT_ARITHMETIC, inline, kernel
+from fastiea.kernels.compiler.jit import EXACT_ARITHMETIC, inline, short_kernel
 from fastiea.kernels.compiler.rng_type import RngType
 from fastiea.kernels.random.elementary import cos_of_turn, log
 from fastiea.kernels.random.splitmix import (
@@ -35,28 +35,37 @@ def _checked_count(low: int, high: int) -> int:
     return high - low
 
 
-@kernel
-def fill_units(rng: Stream, out: Array) -> None:
+# Each fills `out`, unless that is None, and returns the first value. Threads may share `rng`.
+
+
+@short_kernel
+def draw_units(rng: Stream, out: Array | None) -> float:
     """Uniform on [0, 1)."""
-    key = reserve(rng, len(out))
-    for k in range(len(out)):
-        out[k] = to_unit(word_at(key, k))
+    key = reserve(rng, 1 if out is None else len(out))
+    if out is not None:
+        for k in range(len(out)):
+            out[k] = to_unit(word_at(key, k))
+    return to_unit(word_at(key, 0))
 
 
-@kernel
-def fill_integers(rng: Stream, low: int, high: int, out: Array) -> None:
+@short_kernel
+def draw_integers(rng: Stream, low: int, high: int, out: Array | None) -> int:
     """Uniform on range(low, high)."""
-    count, key = _checked_count(low, high), reserve(rng, len(out))
-    for k in range(len(out)):
-        out[k] = low + to_index(word_at(key, k), count)
+    count, key = _checked_count(low, high), reserve(rng, 1 if out is None else len(out))
+    if out is not None:
+        for k in range(len(out)):
+            out[k] = low + to_index(word_at(key, k), count)
+    return low + to_index(word_at(key, 0), count)
 
 
-@kernel
-def fill_normals(rng: Stream, loc: float, scale: float, out: Array) -> None:
+@short_kernel
+def draw_normals(rng: Stream, loc: float, scale: float, out: Array | None) -> float:
     """Normal, with mean `loc` and standard deviation `scale`."""
-    key = reserve(rng, 2 * len(out))
-    for k in range(len(out)):
-        out[k] = loc + scale * to_normal(word_at(key, 2 * k), word_at(key, 2 * k + 1))
+    key = reserve(rng, 2 if out is None else 2 * len(out))
+    if out is not None:
+        for k in range(len(out)):
+            out[k] = loc + scale * to_normal(word_at(key, 2 * k), word_at(key, 2 * k + 1))
+    return loc + scale * to_normal(word_at(key, 0), word_at(key, 1))
 
 
 def _absent(argument: Any) -> bool:
@@ -71,7 +80,7 @@ def _method(name: str) -> Callable[..., Any]:
 def _random(rng: Any, size: Any = None) -> Callable[..., Any]:
     def many(rng: Any, size: Any = None) -> Any:
         values = np.empty(size)
-        fill_units(rng, values.ravel())
+        draw_units(rng, values.ravel())
         return values
 
     return (lambda rng, size=None: to_unit(advance(rng))) if _absent(size) else many
@@ -84,7 +93,7 @@ def _integers(rng: Any, low: Any, high: Any = None, size: Any = None) -> Callabl
 
     def many(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
         values = np.empty(size, np.int64)
-        fill_integers(rng, int64(low), int64(high), values.ravel())
+        draw_integers(rng, int64(low), int64(high), values.ravel())
         return values
 
     if _absent(high):
@@ -99,7 +108,7 @@ def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Cal
 
     def many(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
         values = np.empty(size)
-        fill_normals(rng, float(loc), float(scale), values.ravel())
+        draw_normals(rng, float(loc), float(scale), values.ravel())
         return values
 
     return one if _absent(size) else many

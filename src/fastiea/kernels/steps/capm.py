@@ -5,10 +5,14 @@ from typing import Any
 from numba import float64, int64
 
 from fastiea._support.aliases import Array, Stream
-from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
+from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.views import flat_view
-from fastiea.kernels.designs.appearance import appearance_mutate, draw_references, reward_rows
+from fastiea.kernels.designs.appearance import (
+    draw_references,
+    mutate_toward_array,
+    reward_rows,
+)
 from fastiea.kernels.designs.clones import remove_clones
 from fastiea.kernels.designs.operators import as_rows, cross_picks, mutate_designs
 from fastiea.kernels.random.splitmix import advance
@@ -34,7 +38,7 @@ def _propose_references(
     draw_references(parts.array, places, parts.head.uniform, advance(rng), out)
 
 
-@helper
+@inline
 def _vary_clones(state: Array, alleles: Array, shown: Array, elites: int, rng: Stream) -> None:
     parts = parts_of(CAPM, state)
     remove_clones(parts.remover, alleles, shown, elites, _propose_references, parts, rng)
@@ -59,7 +63,7 @@ def capm_step(
     cross_picks(shown, picks, shown, rng)
     if head.oriented:
         children = flat_view(shown, elites * length, (len(rows) - elites) * length)
-        appearance_mutate(parts.array, children, head.mu, head.uniform, rng)
+        mutate_toward_array(parts.array, children, head.mu, head.uniform, rng)
     else:
         mutate_designs(shown[elites:], alleles, head.mu, rng)
     _vary_clones(state, alleles, shown, elites * head.mutate_elites, rng)
