@@ -20,6 +20,7 @@ from fastiea.searching.experiment import compare, grid
 from fastiea.searching.results import Result
 from fastiea.searching.search import Search
 from fastiea.searching.simulation import simulate
+from fastiea.spaces.genes import Ordered, Real
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 
@@ -37,8 +38,10 @@ __all__ = [
     "Algorithm",
     "AppearanceArray",
     "Comparison",
+    "Ordered",
     "PackedBits",
     "PreferenceLearner",
+    "Real",
     "Result",
     "Rng",
     "Search",

@@ -7,12 +7,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastiea._support import checks, memory
+from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.algorithms.protocol import MAX_SIZE, Algorithm, laid_out
 from fastiea.kernels.compiler.layout import parts_of
+from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.appearance import appearance_reset, appearance_size
 from fastiea.kernels.designs.clones import at_most_designs, new_clone_remover
+from fastiea.kernels.designs.scales import first_spread, new_metric
 from fastiea.kernels.steps import capm, pbil, sga
 from fastiea.spaces.space import Space
 
@@ -52,20 +54,51 @@ class _Classic(Algorithm):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class SGA(_Classic):
+class _Breeding(_Classic):
+    ordered_mu: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.ordered_mu is not None:
+            self._coerce(checks.probability, "ordered_mu")
+
+    def ordered_rate(self, space: Space) -> float:
+        """The chance that an ordered gene takes a step: `ordered_mu`, or else `mu`, or else 1."""
+        return next(rate for rate in (self.ordered_mu, self.mu, 1.0) if rate is not None)
+
+    def defaults_on(self, space: Space) -> dict[str, Any]:
+        used = self.ordered_mu is None and space.kinds.any()
+        return super().defaults_on(space) | (
+            {"ordered_mu": self.ordered_rate(space)} if used else {}
+        )
+
+    def _mutation(self, space: Space) -> dict[str, Any]:
+        ordered = int(np.count_nonzero(space.kinds))
+        return {
+            "genes": space.shape[1],
+            "mu": self.rate(space),
+            "ordered_mu": self.ordered_rate(space),
+            "spread": first_spread(ordered * space.chromosomes),
+            "ordered": ordered,
+            "kinds": space.kinds,
+        }
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SGA(_Breeding):
     """The picks pass on unchanged; every other design is an even cross of them, mutated."""
 
     _DEFAULT_MU = 0.1, 2
     _PAPER: ClassVar = {"mu": 0.1}
 
     def new_state(self, space: Space, rounds: int) -> Array:
-        return np.array([self.rate(space)])
+        return sga.SGA.new(**self._mutation(space))
 
     step = staticmethod(sga.sga_step)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class FPGA(_Classic):
+class FPGA(_Breeding):
     """Breeds a `population` (ten times `size` by default), and shows those nearest to a pick."""
 
     population: int | None = None
@@ -89,9 +122,9 @@ class FPGA(_Classic):
             "the FPGA's population",
             bred=bred,
             chromosomes=space.chromosomes,
-            genes=space.shape[1],
             leaves=1 << (bred - 1).bit_length(),
-            mu=self.rate(space),
+            metric=new_metric(space.alleles, space.kinds, space.chromosomes),
+            **self._mutation(space),
         )
 
     step = staticmethod(sga.fpga_step)
@@ -118,16 +151,29 @@ class PBIL(_Classic):
         self._coerce(checks.flag, "shared")
 
     def new_state(self, space: Space, rounds: int) -> Array:
-        alleles = space.alleles
-        memory.require(24 * space.chromosomes * int((alleles + 7).sum()), "PBIL's matrix")
-        rates = self.rate(space), self.alpha, self.shift
-        return pbil.pbil_state(*rates, self.shared, alleles, space.chromosomes)
+        alleles, kinds = space.alleles, space.kinds
+        widths = np.where(kinds, LANES, alleles + LANES - 1 & -LANES)
+        state = laid_out(
+            pbil.PBIL,
+            "PBIL's matrix",
+            genes=len(alleles),
+            rows=1 if self.shared else space.chromosomes,
+            width=int(widths.sum()),
+            mu=self.rate(space),
+            alpha=self.alpha,
+            shift=self.shift,
+            kinds=kinds,
+            starts=np.r_[0, widths.cumsum()],
+        )
+        laws = map(pbil.first_law, alleles.tolist(), kinds.tolist())
+        parts_of(pbil.PBIL, state).matrix[:] = np.concatenate([*laws])
+        return state
 
     step = staticmethod(pbil.pbil_step)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class CAPM(_Classic):
+class CAPM(_Breeding):
     """An SGA whose mutations copy genes from chromosomes like those picked before.
 
     Each pick multiplies a cell of the array by 1 + `alpha`. A share `uniform` of references is
@@ -151,20 +197,24 @@ class CAPM(_Classic):
 
     def new_state(self, space: Space, rounds: int) -> Array:
         alleles, chromosomes = space.alleles, space.chromosomes
-        cells = at_most_designs(rounds * self.picks * chromosomes, alleles)
+        bins = np.where(space.kinds, np.minimum(alleles, capm.BINS), alleles)
+        cells = at_most_designs(rounds * self.picks * chromosomes, bins)
         remover = new_clone_remover(alleles, chromosomes, self.size * self.remove_clones)
         state = laid_out(
             capm.CAPM,
             "CAPM's array",
             remover_size=len(remover),
             array_size=appearance_size(len(alleles), cells),
+            chromosomes=chromosomes,
+            alleles=alleles,
             remover=remover,
-            mu=self.rate(space),
+            distinct_start=not space.has_rules,  # which would favour designs with many neighbours
             uniform=self.uniform,
             oriented=self.oriented,
             mutate_elites=self.mutate_elites,
+            **self._mutation(space),
         )
-        appearance_reset(parts_of(capm.CAPM, state).array, alleles, self.alpha)
+        appearance_reset(parts_of(capm.CAPM, state).array, bins, self.alpha)
         return state
 
     start = staticmethod(capm.capm_start)

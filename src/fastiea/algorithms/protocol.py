@@ -11,7 +11,7 @@ import numpy as np
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.layout import Layout
-from fastiea.kernels.steps.loop import keep_first_round
+from fastiea.kernels.steps.loop import keep_first_round, keep_round
 from fastiea.rng import Rng
 from fastiea.spaces.space import Space
 
@@ -27,8 +27,8 @@ class Algorithm(abc.ABC):
     """Shows `size` designs a round, and learns from the `picks` best of them.
 
     A subclass is a frozen dataclass of its parameters. It defines `step`, and may define
-    `new_state` and `start`. Where `step` and `start` are `@njit` static methods, searches run
-    compiled. All that changes during a search must live in the state, and all randomness must
+    `new_state`, `start` and `steer`. Where all but the first are `@njit` static methods, searches
+    run compiled. All that changes during a search must live in the state, and all randomness must
     come from `rng`: that is what makes runs repeatable, and lets a search be undone and resumed.
     """
 
@@ -58,6 +58,14 @@ class Algorithm(abc.ABC):
         state: Array, alleles: Array, shown: Array, picks: Array, scores: Array, rng: Rng
     ) -> None:
         """Overwrite `shown` with the next round. `picks` holds rows of it, the best first."""
+
+    steer = staticmethod(keep_round)
+    """steer(state, alleles, shown, guidance, rng) follows each `start` and `step`. It is told of
+    dislikes, locks and rules, and may adjust the round in place."""
+
+    def best_guess(self, state: Array) -> Array | None:
+        """The design to recommend, given a read-only state; or None for the latest first pick."""
+        return None
 
     def parameters(self) -> dict[str, Any]:
         """Every field by name."""
@@ -108,6 +116,11 @@ def laid_out(layout: Layout, what: str, **values: Any) -> Array:
     return layout.new(**values)
 
 
+def last_alleles(algorithm: Algorithm, space: Space) -> Array:
+    """The highest allele of every gene of a round, flat."""
+    return np.tile(space.alleles - 1, algorithm.size * space.chromosomes)
+
+
 def bad_designs(algorithm: Algorithm, where: str) -> ValueError:
     """The error for a step that left the space."""
     return ValueError(
@@ -117,7 +130,7 @@ def bad_designs(algorithm: Algorithm, where: str) -> ValueError:
 
 @lru_cache(maxsize=64)
 def in_place(function: Callable[..., Any]) -> Callable[..., None]:
-    """A `step` or `start` for Python to call, which refuses to drop a round that is returned."""
+    """An algorithm's function for Python to call, which refuses to drop a round it returns."""
 
     def call(*args: Any) -> None:
         if function(*args) is not None:

@@ -12,7 +12,14 @@ from fastiea.kernels.public.appearance import (
     appearance_size,
     appearance_update,
 )
-from fastiea.kernels.public.designs import cross_picks, mutate_designs, randomise_designs
+from fastiea.kernels.public.designs import (
+    adapted_spread,
+    cross_picks,
+    is_allowed,
+    mutate_by_kind,
+    mutate_designs,
+    randomise_designs,
+)
 from fastiea.kernels.public.packed import (
     count_rows,
     crossover_words,
@@ -30,6 +37,7 @@ from fastiea.kernels.public.probabilities import (
 )
 
 __all__ = [
+    "adapted_spread",
     "appearance_log_probability",
     "appearance_mutate",
     "appearance_reset",
@@ -39,8 +47,10 @@ __all__ = [
     "count_rows",
     "cross_picks",
     "crossover_words",
+    "is_allowed",
     "log_offspring_probability",
     "log_transition_probability",
+    "mutate_by_kind",
     "mutate_designs",
     "mutate_words",
     "randomise_designs",

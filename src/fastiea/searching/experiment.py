@@ -8,7 +8,7 @@ from typing import Any
 
 from fastiea._support import checks, memory
 from fastiea._support.progress import progress_bar
-from fastiea.algorithms import Algorithm
+from fastiea.algorithms import BUILT_IN, Algorithm
 from fastiea.algorithms.protocol import require_a_choice
 from fastiea.rng import Rng, Seed
 from fastiea.searching.comparison import Comparison
@@ -46,6 +46,7 @@ def compare(
     """`simulate` each algorithm with one seed, so that run k meets the same user in all of them.
 
     A dict names the algorithms; otherwise they go by their labels. `options` go to `simulate`.
+    Unless `answers` says otherwise, built-in algorithms are all told the picks alone.
     After Ctrl-C or an error, the exception's `finished` is the comparison of those that had ended.
     """
     named = _named(algorithms)
@@ -58,7 +59,9 @@ def compare(
     try:
         with progress_bar(len(named), "comparing", "algorithm", progress) as report:
             for name, algorithm in named.items():
-                results[name] = simulate(space, algorithm, user, seed=copy.copy(rng), **options)
+                built_in = type(algorithm) in BUILT_IN.values()
+                settings: Any = {"answers": "picks" if built_in else "scores"} | options
+                results[name] = simulate(space, algorithm, user, seed=copy.copy(rng), **settings)
                 report(len(results))
     except BaseException as error:
         finished = vars(error)["finished"] = Comparison(named, results).only(results)

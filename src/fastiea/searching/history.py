@@ -4,20 +4,23 @@ It holds no algorithm state. That is rebuilt from the designs shown and the pick
 is plain data which can be checked in full, and which outlives changes to the kernels.
 """
 
+import copy
 import dataclasses
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.algorithms import Algorithm
+from fastiea.kernels.designs.rules import FREE
+from fastiea.kernels.steps.loop import score_picks
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 
-PENDING, TOLD, SKIPPED, UNDONE = STATUSES = ("pending", "told", "skipped", "undone")
+STATUSES = ("pending", "told", "skipped", "disliked", "steered", "undone")
+PENDING, TOLD, SKIPPED, ONLY_DISLIKED, STEERED, UNDONE = STATUSES
 
 
 class Showing(NamedTuple):
@@ -25,17 +28,35 @@ class Showing(NamedTuple):
 
     round: int
     designs: Array
+    locks: Array | None = None  # in force: (chromosomes, genes), with -1 for a free gene
+    added: tuple[int, ...] = ()  # the places of designs that the person added
+    ran_out: bool = False  # whether it had to repeat a design
     shown_at: datetime | None = None  # None until it is asked for
     order: tuple[int, ...] | None = None  # the places as they were displayed, if shuffled
     status: str = PENDING
     answered_at: datetime | None = None
     picks: tuple[int, ...] = ()
     scores: Array | None = None
+    dislikes: tuple[int, ...] = ()
     skipped: bool = False  # even if that was undone
 
     def shown_now(self) -> "Showing":
         """With this moment as `shown_at`, in a third of the time of `_replace`."""
-        return tuple.__new__(Showing, (*self[:2], datetime.now(UTC), *self[3:]))
+        return tuple.__new__(Showing, (*self[:5], datetime.now(UTC), *self[6:]))
+
+    def verdicts(self) -> Array:
+        """For each design: 1 if it was picked, -1 if it was disliked, and else 0."""
+        verdicts = np.zeros(len(self.designs), np.int64)
+        verdicts[list(self.picks)], verdicts[list(self.dislikes)] = 1, -1
+        return verdicts
+
+    def step_scores(self) -> Array:
+        """A new array of its scores, or of those that stand for its picks."""
+        if self.scores is not None:
+            return self.scores.copy()
+        scores = np.empty(len(self.designs))
+        score_picks(np.array(self.picks, np.int64), scores)
+        return scores
 
 
 @dataclasses.dataclass
@@ -46,6 +67,7 @@ class History:
     algorithm: Algorithm
     key: int
     initial: Array
+    repeats: bool
     entries: list[Showing] = dataclasses.field(default_factory=list)  # the last is pending
     favourite: tuple[int, int] | None = None  # a showing, from 1, and a place
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -55,6 +77,12 @@ class History:
         """The entries that were asked for."""
         return [entry for entry in self.entries if entry.shown_at]
 
+    def copy(self) -> "History":
+        """Showings never change, so the copy shares them."""
+        return dataclasses.replace(
+            self, entries=self.entries.copy(), notes=copy.deepcopy(self.notes)
+        )
+
     def checked_design(self, showing: int, place: int) -> tuple[int, int]:
         """The number of a showing, from 1, and a place in it."""
         return (
@@ -63,8 +91,11 @@ class History:
         )
 
     def table(self) -> Table:
-        """One row for each design shown."""
+        """One row for each design shown. Steering has columns once there has been any."""
         rows = Table()
+        steered = any(
+            each.dislikes or each.added or each.locks is not None for each in self.entries
+        )
         for number, showing in enumerate(self.showings, 1):
             picks, shown, answered = showing.picks, showing.shown_at, showing.answered_at
             for place, labels in enumerate(self.space.decode(showing.designs)):
@@ -84,23 +115,42 @@ class History:
                     "seconds": answered and shown and (answered - shown).total_seconds(),
                     "design": showing.designs[place].tolist(),
                 }
+                if steered:
+                    row["disliked"], row["added"] = (
+                        place in showing.dislikes,
+                        place in showing.added,
+                    )
+                    row["locked"] = self._locked(showing)
                 for chromosome, genes in enumerate(labels):
                     row |= {f"{name}[{chromosome}]": label for name, label in genes.items()}
                 rows.append(row)
         return rows
 
+    def _locked(self, showing: Showing) -> list[str]:
+        places = () if showing.locks is None else np.argwhere(showing.locks != FREE).tolist()
+        return [f"{self.space.names[gene]}[{chromosome}]" for chromosome, gene in places]
 
-def checked_picks(picks: ArrayLike | None, algorithm: Algorithm) -> tuple[int, ...]:
-    """From one to `algorithm.picks` different places in a round."""
-    given: Any = picks.tolist() if isinstance(picks, np.ndarray) else picks
+
+def checked_places(name: str, given: Any, size: int, least: int, most: int) -> tuple[int, ...]:
+    """From `least` to `most` different places in a round of `size`."""
+    given = given.tolist() if isinstance(given, np.ndarray) else given
     if not isinstance(given, list | tuple | range):
         given = [given]
-    places = [checks.integer("each of picks", pick, 0, algorithm.size - 1) for pick in given]
-    if not 1 <= len(places) <= algorithm.picks:
-        raise ValueError(f"picks must name from 1 to {algorithm.picks} designs, not {len(places)}")
+    places = [checks.integer(f"each of {name}", place, 0, size - 1) for place in given]
+    if not least <= len(places) <= most:
+        raise ValueError(f"{name} must name from {least} to {most} designs, not {len(places)}")
     if len(set(places)) < len(places):
-        raise ValueError(f"picks must differ, but {places} has a repeated one")
+        raise ValueError(f"{name} must differ, but {places} has a repeated one")
     return tuple(places)
+
+
+def require_consistent(showing: Showing) -> None:
+    """That no design is both picked and disliked, even in two places."""
+    picked = {showing.designs[place].tobytes(): place for place in showing.picks}
+    for place in showing.dislikes:
+        if (twin := picked.get(showing.designs[place].tobytes())) is not None:
+            same = "" if twin == place else f", as it is the same as design {twin}"
+            raise ValueError(f"design {place} is both picked and disliked{same}")
 
 
 def frozen(array: Array) -> Array:

@@ -3,6 +3,7 @@
 A migration calls nothing else of fastiea's, so it goes on meaning what it did when written.
 """
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -35,7 +36,15 @@ def _record_defaults(data: dict[str, Any]) -> None:
     algorithm["defaults"] = defaults
 
 
-_MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [_record_defaults]  # from version 1 on
+def _add_steering(data: dict[str, Any]) -> None:
+    """Version 2 also has locks, dislikes, added designs and a choice about repeats."""
+    data["repeats"] = True
+    for showing in data["showings"]:
+        showing |= {"locks": None, "added": [], "ran_out": False, "dislikes": []}
+
+
+# For each version from 1 on, what turns it into the next.
+_MIGRATIONS: list[list[Callable[[dict[str, Any]], None]]] = [[_record_defaults, _add_steering]]
 VERSION = len(_MIGRATIONS) + 1
 
 
@@ -46,5 +55,5 @@ def migrate(data: dict[str, Any], version: int) -> None:
             f"it has format version {version}, from a newer fastiea; this one reads up to "
             f"version {VERSION}"
         )
-    for migration in _MIGRATIONS[version - 1 :]:
+    for migration in itertools.chain(*_MIGRATIONS[version - 1 :]):
         migration(data)

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastiea._support.aliases import Array
-from fastiea.algorithms.protocol import bad_designs, checked_state, in_place
+from fastiea.algorithms.protocol import bad_designs, checked_state, in_place, last_alleles
+from fastiea.kernels.designs.guard import draw_allowed
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng
+from fastiea.searching.guard import Guard
 from fastiea.searching.history import History, Showing
 
 _FIRST_HORIZON = 128
@@ -23,22 +25,29 @@ class Draw(NamedTuple):
 
     told: Showing | None = None  # the round before it
     skips: int = 0
+    disliked: tuple[Showing, ...] = ()  # the answers with dislikes, from `told` on
+    locks: Array | None = None
 
 
 class Replay:
     """Plays draws on states that have room for `horizon` rounds."""
 
-    def __init__(self, history: History, horizon: int) -> None:
+    def __init__(self, history: History, guard: Guard, horizon: int) -> None:
         space, algorithm = history.space, history.algorithm
         self.horizon, self.fresh = horizon, checked_state(algorithm, space, horizon)
-        self._history, self._alleles, self._rng = history, space.alleles, Rng()
-        self._limits = np.tile(self._alleles, algorithm.size * space.chromosomes)
+        self._history, self._guard, self._alleles, self.rng = history, guard, space.alleles, Rng(0)
+        self._limits = last_alleles(algorithm, space)
+        self._key = loop.stream_key(history.key, 0, loop.ALGORITHM)
         self._start, self._step = in_place(algorithm.start), in_place(algorithm.step)
+        self._steer = None if algorithm.steer is loop.keep_round else in_place(algorithm.steer)
         self._depth = max(2, min(_KEPT_STATES, _KEPT_BYTES // (self.fresh.nbytes + 1)))
         self._kept: dict[int, tuple[Draw, Array]] = {}
 
     def play(self, draws: list[Draw], round_: int, draw: Draw) -> Array:
-        """The designs of `round_` by `draw`, after the `draws` of the rounds before it."""
+        """The designs of `round_` by `draw`, after the `draws` of the rounds before it.
+
+        They have yet to be settled, with the rest of `rng`.
+        """
         state = self.state_after(draws, round_ - 1).copy()
         designs = self._run(state, round_, draw)
         self._kept[round_] = draw, state
@@ -62,15 +71,27 @@ class Replay:
         return state
 
     def _run(self, state: Array, round_: int, draw: Draw) -> Array:
-        history, told, rng, alleles = self._history, draw.told, self._rng, self._alleles.copy()
-        loop.seek(rng._state, history.key, 0, loop.ALGORITHM + draw.skips, round_)
+        history, told, rng, alleles = self._history, draw.told, self.rng, self._alleles.copy()
+        key = (
+            loop.stream_key(history.key, 0, loop.ALGORITHM + draw.skips)
+            if draw.skips
+            else self._key
+        )
+        loop.seek(rng._state, key, round_)
+        guard = self._guard
+        guard.lock(draw.locks)
         if told is None:
             designs = np.empty((history.algorithm.size, *history.space.shape), np.int64)
             loop.first_round(designs, alleles, history.initial, rng)
+            if guard.active and not draw_allowed(guard.arrays, designs, len(history.initial), rng):
+                guard.give_up()
             self._start(state, alleles, designs, rng)
         else:
             designs = told.designs.copy()
-            self._step(state, alleles, designs, np.array(told.picks), _scores_of(told), rng)
+            self._step(state, alleles, designs, np.array(told.picks), told.step_scores(), rng)
+        if self._steer:
+            self._steer(state, self._alleles.copy(), designs, guard.guidance(draw.disliked), rng)
+            guard.raise_failure()
         if not loop.in_range(designs, self._limits):
             raise bad_designs(history.algorithm, f"in round {round_}")
         return designs
@@ -83,33 +104,24 @@ class Player:
     the same draws at twice the pace, and is ready when it is needed.
     """
 
-    def __init__(self, history: History, round_: int) -> None:
-        self._history = history
-        self._replay = Replay(history, max(_FIRST_HORIZON, 2 << (round_ - 1).bit_length()))
+    def __init__(self, history: History, guard: Guard, round_: int) -> None:
+        self._history, self._guard = history, guard
+        self.replay = Replay(history, guard, max(_FIRST_HORIZON, 2 << (round_ - 1).bit_length()))
         self._larger: Replay | None = None
 
     def play(self, draws: list[Draw], round_: int, draw: Draw) -> Array:
         """As `Replay.play`."""
-        if round_ > self._replay.horizon and self._larger:
-            self._replay, self._larger = self._larger, None
-        elif (lead := 2 * round_ - self._replay.horizon) > 0:
+        if round_ > self.replay.horizon and self._larger:
+            self.replay, self._larger = self._larger, None
+        elif (lead := 2 * round_ - self.replay.horizon) > 0:
             self._grow(draws, min(lead, round_) - 1)
-        return self._replay.play(draws, round_, draw)
+        return self.replay.play(draws, round_, draw)
 
     def _grow(self, draws: list[Draw], round_: int) -> None:
         if self._larger is None:
-            larger = Replay(self._history, 2 * self._replay.horizon)
-            if np.array_equal(larger.fresh.view(np.uint64), self._replay.fresh.view(np.uint64)):
-                self._replay.horizon = larger.horizon  # this state does not grow
+            larger = Replay(self._history, self._guard, 2 * self.replay.horizon)
+            if np.array_equal(larger.fresh.view(np.uint64), self.replay.fresh.view(np.uint64)):
+                self.replay.horizon = larger.horizon  # this state does not grow
                 return
             self._larger = larger
         self._larger.state_after(draws, round_)
-
-
-def _scores_of(told: Showing) -> Array:
-    if told.scores is not None:
-        return told.scores.copy()
-    scores = np.zeros(len(told.designs))
-    for points, pick in enumerate(reversed(told.picks), 1):
-        scores[pick] = points
-    return scores

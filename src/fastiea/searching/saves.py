@@ -10,20 +10,25 @@ from typing import Any
 import numpy as np
 
 from fastiea._support import checks
+from fastiea._support.aliases import Array
 from fastiea._support.files import write_file
 from fastiea._support.json_data import plain
 from fastiea.algorithms import BUILT_IN, Algorithm
 from fastiea.algorithms.protocol import DefaultPicks
+from fastiea.kernels.designs.rules import FREE
 from fastiea.searching.history import (
+    ONLY_DISLIKED,
     PENDING,
     SKIPPED,
     STATUSES,
+    STEERED,
     TOLD,
     UNDONE,
     History,
     Showing,
-    checked_picks,
+    checked_places,
     frozen,
+    require_consistent,
     stamp,
 )
 from fastiea.searching.migrations import RECORDED_PARAMETERS, VERSION, migrate
@@ -42,6 +47,7 @@ def save(history: History, path: str | os.PathLike[str]) -> None:
         "algorithm": _describe(algorithm) | {"defaults": algorithm.defaults_on(history.space)},
         "key": f"{history.key % 2**64:016x}",  # as text, since many JSON tools round big integers
         "initial": history.initial,
+        "repeats": history.repeats,
         "favourite": history.favourite,
         "notes": history.notes,
         "showings": [
@@ -54,11 +60,11 @@ def save(history: History, path: str | os.PathLike[str]) -> None:
     write_file(path, json.dumps(data, default=plain).encode() + b"\n")
 
 
-def load(path: str | os.PathLike[str], algorithm: Algorithm | None) -> History:
+def load(path: str | os.PathLike[str], algorithm: Algorithm | None, allowed: Any) -> History:
     """Read a save of any version, checking every value in it."""
     content = Path(path).read_bytes()
     try:
-        return _history_from(json.loads(content), algorithm)
+        return _history_from(json.loads(content), algorithm, allowed)
     except KeyError as error:
         raise ValueError(f"cannot load {path}: the field {error} is missing") from None
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -67,17 +73,20 @@ def load(path: str | os.PathLike[str], algorithm: Algorithm | None) -> History:
         raise ValueError(f"cannot load {path}: {error}") from None
 
 
-def _history_from(data: Any, given: Algorithm | None) -> History:
+def _history_from(data: Any, given: Algorithm | None, allowed: Any) -> History:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise ValueError("it is not a saved fastiea search")
-    space = Space.from_json(data["space"])
+    space = Space.from_json(data["space"], allowed=allowed)
     migrate(data, checks.integer("version", data["version"]))
     algorithm = _algorithm_from(data["algorithm"], given, space)
     key = int.from_bytes(bytes.fromhex(data["key"]), signed=True)
     if len(data["key"]) != 16:
         raise ValueError("key must have 16 hexadecimal digits")
     initial = checked_designs("initial", space, data["initial"] or None, algorithm.size)
-    history, round_ = History(space, algorithm, key, initial), 1
+    history, round_ = (
+        History(space, algorithm, key, initial, checks.flag("repeats", data["repeats"])),
+        1,
+    )
     for number, saved in enumerate(checks.instance("showings", data["showings"], list), 1):
         try:
             entry = _showing_from(saved, space, algorithm)
@@ -89,6 +98,8 @@ def _history_from(data: Any, given: Algorithm | None) -> History:
             raise ValueError(f"in showing {number}, {error}") from None
         history.entries.append(entry)
         round_ += entry.status == TOLD
+    if history.entries and history.entries[-1].status == STEERED:
+        raise ValueError("its last showing was steered, but none follows")
     history.notes = checks.instance("notes", data["notes"], dict)
     if data["favourite"] is not None:
         history.favourite = history.checked_design(*data["favourite"])
@@ -102,24 +113,39 @@ def _showing_from(saved: Any, space: Space, algorithm: Algorithm) -> Showing:
         raise ValueError(f"a round must have {size} designs, not {len(designs)}")
     if status not in STATUSES:
         raise ValueError(f"status must be one of {STATUSES}, not {status!r}")
-    if saved["shown_at"] is None and status in (TOLD, SKIPPED):
+    if saved["shown_at"] is None and status in (TOLD, SKIPPED, ONLY_DISLIKED):
         raise ValueError(f"it was {status}, but has no shown_at")
     if order is not None:
         order = tuple(checks.whole("order", order).tolist())
         if sorted(order) != list(range(size)):
             raise ValueError(f"order must name each of the {size} places once")
     picked = saved["picks"] is not None or status == TOLD
-    return Showing(
+    showing = Showing(
         round=checks.integer("round", saved["round"]),
         designs=frozen(designs),
         shown_at=_time(saved["shown_at"]),
         order=order,
         status=status,
         answered_at=_time(saved["answered_at"]),
-        picks=checked_picks(saved["picks"], algorithm) if picked else (),
+        picks=checked_places("picks", saved["picks"], size, 1, algorithm.picks) if picked else (),
         scores=None if scores is None else frozen(checks.scores_for(size, scores)),
+        dislikes=checked_places("dislikes", saved["dislikes"], size, 0, size),
         skipped=checks.flag("skipped", saved["skipped"]),
+        locks=_locks_from(saved["locks"], designs),
+        added=checked_places("added", saved["added"], size, 0, size),
+        ran_out=checks.flag("ran_out", saved["ran_out"]),
     )
+    require_consistent(showing)
+    return showing
+
+
+def _locks_from(saved: Any, designs: Array) -> Array | None:
+    if saved is None:
+        return None
+    locks = checks.whole("locks", saved)
+    if locks.shape != designs.shape[1:] or not ((locks == FREE) | (locks == designs)).all():
+        raise ValueError("its designs do not keep to its locks")
+    return frozen(locks)
 
 
 def _time(text: Any) -> datetime | None:
@@ -160,5 +186,6 @@ def _algorithm_from(saved: Any, given: Algorithm | None, space: Space) -> Algori
         if (own["name"], own["built_in"], own["parameters"]) != (name, saved["built_in"], expected):
             raise ValueError(f"it was saved with {name} and {parameters}, not {given}")
     today = algorithm.defaults_on(space)
-    changed = {key: value for key, value in defaults.items() if today.get(key, value) != value}
-    return dataclasses.replace(algorithm, **changed) if changed else algorithm
+    if all(today.get(key, value) == value for key, value in defaults.items()):
+        return algorithm
+    return dataclasses.replace(algorithm, **defaults)

@@ -1,12 +1,11 @@
 """One search, driven by a person or a program."""
 
 import contextlib
-import copy
-import dataclasses
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,41 +14,36 @@ from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.algorithms import Algorithm
 from fastiea.algorithms.protocol import checked_state, require_a_choice
+from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.kernels.steps import loop
-from fastiea.rng import Rng, Seed, state_of
+from fastiea.rng import Seed, state_of
 from fastiea.searching import saves
+from fastiea.searching.course import Course
 from fastiea.searching.history import (
+    ONLY_DISLIKED,
     PENDING,
     SKIPPED,
     TOLD,
-    UNDONE,
     History,
     Showing,
-    checked_picks,
+    checked_places,
     frozen,
+    require_consistent,
 )
-from fastiea.searching.replay import Draw, Player
-from fastiea.spaces.space import Space, checked_designs
+from fastiea.spaces.space import Space, checked_designs, with_locks
 from fastiea.table import Table
-
-
-class _Answer(NamedTuple):
-    """An answer that still stands, with all that undoing it restores."""
-
-    entry: int  # its place in the history
-    draw: Draw
 
 
 class Search:
     """Ask for a round of designs, tell which were picked, and repeat.
 
     It is run 0 of `simulate` with the same seed. A call that raises leaves it as it was.
+    Without `repeats`, a design that was shown and not picked does not come back.
     """
 
     _seeded = True  # False if the seed was left to chance
-    _answers: list[_Answer]
-    _draws: list[Draw]  # one for each round so far
+    _course: Course
 
     def __init__(
         self,
@@ -58,17 +52,25 @@ class Search:
         *,
         seed: Seed = None,
         initial: ArrayLike | None = None,
+        repeats: bool = True,
     ) -> None:
         checked_state(algorithm, space, 1)
         designs = checked_designs("initial", space, initial, algorithm.size)
         self._seeded = seed is not None
-        self._resume(History(space, algorithm, next_key(state_of(seed)), designs))
+        repeats = checks.flag("repeats", repeats)
+        self._course = Course(History(space, algorithm, next_key(state_of(seed)), designs, repeats))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, algorithm: Algorithm | None = None) -> Self:
-        """Resume a saved search. A file holds no code, so pass an `algorithm` of your own again."""
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        algorithm: Algorithm | None = None,
+        allowed: Callable[[Array], Any] | None = None,
+    ) -> Self:
+        """Resume a saved search. A file holds no code, so pass your own again."""
         search = object.__new__(cls)
-        search._resume(saves.load(path, algorithm))
+        search._course = Course(saves.load(path, algorithm, allowed))
         return search
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -80,13 +82,17 @@ class Search:
 
         Raises FileExistsError if its space, seed, starting designs, notes or answers differ.
         """
-        own, saved = self._history, saves.load(path, self.algorithm)
+        own, saved = self._history, saves.load(path, self.algorithm, self.space.allowed)
         mine, theirs = (
-            [(each.designs.tolist(), each.picks) for each in both.entries if each.status != PENDING]
+            [
+                (each.designs.tolist(), each.picks, each.dislikes)
+                for each in both.entries
+                if each.status != PENDING
+            ]
             for both in (own, saved)
         )
         if not (
-            own.space == saved.space
+            (own.space, own.repeats) == (saved.space, saved.repeats)
             and np.array_equal(own.initial, saved.initial)
             and (own.key == saved.key or not (self._seeded or mine))
             and all(saved.notes.get(name, value) == value for name, value in own.notes.items())
@@ -95,8 +101,7 @@ class Search:
             raise FileExistsError(f"{path} holds another search, and is left as it is")
         notes = saved.notes | own.notes
         if len(theirs) >= len(mine):
-            with self.transaction():
-                self._resume(saved)
+            self._course = Course(saved)
         self.notes.update(notes)
 
     @property
@@ -112,7 +117,7 @@ class Search:
     @property
     def round(self) -> int:
         """The number of the round that `ask` gives. The first is 1."""
-        return len(self._draws)
+        return self._course.pending.round
 
     @property
     def showings(self) -> list[Showing]:
@@ -122,57 +127,110 @@ class Search:
     @property
     def can_undo(self) -> bool:
         """Whether there is an answer to take back."""
-        return bool(self._answers)
+        return bool(self._course.answers)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether a design that was shown and not picked may come back."""
+        return self._history.repeats
+
+    @property
+    def ran_out(self) -> bool:
+        """Whether, without `repeats`, the current round has had to repeat a design."""
+        return self._course.pending.ran_out
+
+    @property
+    def locks(self) -> list[dict[str, Any]]:
+        """For each chromosome, the labels of its locked genes."""
+        pending = self._course.pending
+        locked = (
+            np.zeros(self.space.shape, bool) if pending.locks is None else pending.locks != FREE
+        )
+        labels = zip(self.space.decode(pending.designs[0]), locked, strict=True)
+        return [dict(itertools.compress(genes.items(), chosen)) for genes, chosen in labels]
 
     def ask(self) -> Array:
         """The current round, int64 (size, chromosomes, genes). Asking again gives the same."""
-        pending = self._history.entries[-1]
-        if pending.shown_at is None:
-            self._history.entries[-1] = pending.shown_now()
-        return pending.designs.copy()
+        entries = self._course.history.entries
+        if entries[-1].shown_at is None:
+            entries[-1] = entries[-1].shown_now()
+        return entries[-1].designs.copy()
 
-    def tell(self, picks: ArrayLike | None = None, *, scores: ArrayLike | None = None) -> None:
-        """Answer the round with the places of the `picks`, best first, or with `scores` for all."""
-        pending, algorithm = self._asked("tell"), self._history.algorithm
-        if (picks is None) == (scores is None):
-            raise TypeError("tell takes either picks or scores")
+    def tell(
+        self,
+        picks: ArrayLike | None = None,
+        *,
+        scores: ArrayLike | None = None,
+        dislikes: ArrayLike | None = None,
+    ) -> None:
+        """Answer the round with the places of the `picks`, best first, or with `scores` for all.
+
+        The designs at `dislikes` never come back. After dislikes alone, the round is drawn afresh.
+        """
+        pending, algorithm = self._asked("tell"), self._course.history.algorithm
+        size, judged = algorithm.size, None
+        disliked = () if dislikes is None else checked_places("dislikes", dislikes, size, 0, size)
+        if (picks is not None and scores is not None) or (picks is scores is None and not disliked):
+            raise TypeError("tell takes either picks or scores, or dislikes alone")
         if scores is None:
-            judged, places = None, checked_picks(picks, algorithm)
+            given = () if picks is None else picks
+            places = checked_places("picks", given, size, int(not disliked), algorithm.picks)
         else:
             require_a_choice(algorithm)
-            judged = frozen(checks.scores_for(algorithm.size, scores))
-            chosen, tied = self._scratch
-            loop.choose_picks(judged, chosen, tied, self._stream(loop.TIES, pending.round)._state)
-            places = tuple(chosen.tolist())
-        self._answer(Showing(*pending[:4], TOLD, datetime.now(UTC), places, judged))
+            judged = frozen(checks.scores_for(size, scores))
+            places = self._course.best_scored(judged, disliked)
+        status = TOLD if places else ONLY_DISLIKED
+        answered = Showing(*pending[:7], status, datetime.now(UTC), places, judged, disliked)
+        if disliked:
+            require_consistent(answered)
+        self._course.answer(answered)
 
     def skip(self) -> Array:
         """Learn nothing from the pending round, and `ask` for it to be drawn afresh."""
         pending = self._asked("skip")
-        self._answer(pending._replace(status=SKIPPED, answered_at=datetime.now(UTC), skipped=True))
+        self._course.answer(
+            pending._replace(status=SKIPPED, answered_at=datetime.now(UTC), skipped=True)
+        )
+        return self.ask()
+
+    def lock(self, labels: Mapping[str, Any], *, chromosomes: ArrayLike | None = None) -> None:
+        """Hold genes at these labels, in all chromosomes or some, from the current round on."""
+        checks.instance("labels", labels, Mapping)
+        self._course.lock(with_locks(self.space, self._course.pending.locks, labels, chromosomes))
+
+    def unlock(self, genes: str | Iterable[str], *, chromosomes: ArrayLike | None = None) -> None:
+        """Let the named genes vary again, in all chromosomes or some."""
+        names = [genes] if isinstance(genes, str) else checks.several("genes", genes)
+        self._course.lock(with_locks(self.space, self._course.pending.locks, names, chromosomes))
+
+    def add(self, design: ArrayLike | Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> Array:
+        """Put a design, as alleles or labels, in the round's last free place; and `ask` for it."""
+        parts = design if isinstance(design, list | tuple) else [design]
+        given: Any = self.space.encode(parts) if parts and isinstance(parts[0], Mapping) else design
+        designs = checked_designs(
+            "design", self.space, checks.whole("design", given), self.algorithm.size
+        )
+        if len(designs) > 1:
+            raise ValueError(f"add takes one design, not {len(designs)}")
+        self._course.add(designs[0])
         return self.ask()
 
     def undo(self) -> Array:
-        """Take back the last `tell` or `skip`, and `ask` for that round again."""
-        if not self._answers:
+        """Take back the last answer, lock or added design, and `ask` for that round again."""
+        if not self.can_undo:
             raise ValueError("there is nothing to undo")
-        answer, entries = self._answers[-1], self._history.entries
-        if entries[answer.entry].status != TOLD:  # its state was replaced
-            self._player.play(self._draws, self.round, answer.draw)
-        self._answers.pop()
-        undone, pending = entries[answer.entry], entries.pop()
-        entries[answer.entry] = undone._replace(status=UNDONE)
-        if pending.shown_at:
-            entries.append(pending._replace(status=UNDONE, answered_at=datetime.now(UTC)))
-        entries.append(Showing(undone.round, undone.designs))
-        self._draws[undone.round - 1 :] = [answer.draw]
+        self._course.undo()
         return self.ask()
+
+    def best(self) -> Array:
+        """The design to recommend now: the algorithm's best guess, or the latest first pick."""
+        return self._course.best()
 
     def shuffle(self) -> list[int]:
         """The places of the pending round in a random order for display, which the log records."""
         pending = self._asked("shuffle")
         if (order := pending.order) is None:
-            rng = self._stream(loop.DISPLAY, len(self.showings))
+            rng = self._course.stream(loop.DISPLAY, len(self.showings))
             order = tuple(np.argsort(rng.random(len(pending.designs))).tolist())
             self._history.entries[-1] = pending._replace(order=order)
         return list(order)
@@ -210,63 +268,29 @@ class Search:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """If the `with` block raises, all that it did to the search is gone, even from the log."""
-        before = vars(self) | {"_answers": self._answers.copy(), "_draws": self._draws.copy()}
-        before["_history"] = self._history_copy()
+        course, before = self._course, self._course.snapshot()
         try:
             yield
         except BaseException:
-            vars(self).update(before)
+            self._course = course
+            course.restore(before)
             raise
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"history": self._history_copy()}
+        return {"history": self._history.copy()}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        self._resume(saved["history"])
+        self._course = Course(saved["history"])
 
     def __repr__(self) -> str:
         return f"<fastiea.Search: {self.algorithm.label()} in round {self.round}>"
 
-    def _history_copy(self) -> History:
-        """Showings never change, so the copy shares them."""
-        entries, notes = self._history.entries.copy(), copy.deepcopy(self.notes)
-        return dataclasses.replace(self._history, entries=entries, notes=notes)
-
-    def _resume(self, history: History) -> None:
-        self._history, self._rng, self._answers, self._draws = history, Rng(), [], [Draw()]
-        for index, entry in enumerate(history.entries):
-            if entry.status not in (PENDING, UNDONE):
-                self._record(index, *self._draw_after(entry))
-        self._scratch = [
-            np.empty(count, int) for count in (self.algorithm.picks, self.algorithm.size)
-        ]
-        self._player = Player(history, self.round)
-        designs = self._player.play(self._draws, self.round, self._draws[-1])
-        if not history.entries or history.entries[-1].status != PENDING:
-            history.entries.append(Showing(self.round, frozen(designs)))
+    @property
+    def _history(self) -> History:
+        return self._course.history
 
     def _asked(self, action: str) -> Showing:
-        pending = self._history.entries[-1]
+        pending = self._course.pending
         if pending.shown_at is None:
             raise ValueError(f"no round is pending: call ask before {action}")
         return pending
-
-    def _draw_after(self, answered: Showing) -> tuple[int, Draw]:
-        """The round that an answer leads to, and its draw."""
-        if answered.status == TOLD:
-            return answered.round + 1, Draw(answered)
-        return answered.round, self._draws[-1]._replace(skips=self._draws[-1].skips + 1)
-
-    def _answer(self, answered: Showing) -> None:
-        (round_, draw), entries = self._draw_after(answered), self._history.entries
-        designs = self._player.play(self._draws, round_, draw)
-        self._record(len(entries) - 1, round_, draw)
-        entries[-1:] = answered, Showing(round_, frozen(designs))
-
-    def _record(self, entry: int, round_: int, draw: Draw) -> None:
-        self._answers.append(_Answer(entry, self._draws[-1]))
-        self._draws[round_ - 1 :] = [draw]
-
-    def _stream(self, stream: int, round_: int) -> Rng:
-        loop.seek(self._rng._state, self._history.key, 0, stream, round_)
-        return self._rng

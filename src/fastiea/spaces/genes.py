@@ -1,18 +1,28 @@
 """The kinds of gene. Each maps its alleles, which count from 0, to labels and back."""
 
-from collections.abc import Sequence
-from typing import Any
+import dataclasses
+import functools
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fastiea._support import checks
 from fastiea._support.json_data import as_json, json_key
+from fastiea.kernels.designs.scales import CYCLIC, ORDERED, UNORDERED
+from fastiea.kernels.random.elementary import log
 
 MAX_ALLELES = 2**20
+_ON_STEP = 1e-6  # of a step: how far rounding may move a value
 
 
 class Labels:
     """A gene whose alleles stand for JSON values, or for themselves if only a count is given."""
+
+    kind = UNORDERED
 
     def __init__(self, labels: Any, name: str) -> None:
         self._labels: Sequence[Any]
@@ -21,7 +31,7 @@ class Labels:
             count = checks.integer(f"the allele count of {name}", labels, 1, MAX_ALLELES)
             self._labels = range(count)
             return
-        if not isinstance(labels, list | tuple | range | np.ndarray):
+        if not (isinstance(labels, list | tuple | range | np.ndarray) and np.iterable(labels)):
             raise TypeError(f"{name} needs a list of labels or an allele count, not {labels!r}")
         checks.integer(f"the number of labels of {name}", len(labels), 1, MAX_ALLELES)
         try:
@@ -38,12 +48,17 @@ class Labels:
         """The number of alleles."""
         return len(self._labels)
 
-    def label(self, allele: int) -> Any:
-        """What an allele stands for."""
+    @property
+    def scale(self) -> tuple[float, ...]:
+        """Its column of a table of scales: the value is the allele."""
+        return 0, 1, 1, False, 0, self.count - 1, self.count - 1
+
+    def label(self, allele: int, value: float) -> Any:
+        """What an allele, which has this value, stands for."""
         return as_json(self._labels[allele])
 
     def allele(self, label: Any, name: str) -> int:
-        """The inverse of `label`. An error calls the gene `name`."""
+        """The allele of a label. An error calls the gene `name`."""
         key: Any = json_key(as_json(label))
         if self._alleles is not None:
             if key in self._alleles:
@@ -57,8 +72,147 @@ class Labels:
         return {"labels": self.count if self._alleles is None else as_json(self._labels)}
 
 
-def gene_from(name: Any, given: Any) -> Labels:
+class Ordered(Labels):
+    """Labels whose neighbours are alike, or a count of such levels."""
+
+    def __init__(self, labels: Any, *, cyclic: bool = False) -> None:
+        super().__init__(labels, "an Ordered gene")
+        self.kind = CYCLIC if checks.flag("cyclic", cyclic) else ORDERED
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"kind": "ordered", "cyclic": self.kind == CYCLIC}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ordered) and json_key(self.to_json()) == json_key(other.to_json())
+
+    def __hash__(self) -> int:
+        return hash(json_key(self.to_json()))
+
+    def __repr__(self) -> str:
+        return f"Ordered({self.to_json()['labels']!r}{', cyclic=True' * (self.kind == CYCLIC)})"
+
+
+@dataclasses.dataclass(frozen=True)
+class Real:
+    """A number from `low` to `high`: in steps of `step`, or else in 2**20 levels.
+
+    With `log`, the levels have equal ratios. With `cyclic`, `high` is `low` again, as for a hue.
+    """
+
+    low: float
+    high: float
+    _: dataclasses.KW_ONLY
+    log: bool = False
+    step: float | None = None
+    cyclic: bool = False
+
+    def __post_init__(self) -> None:
+        for name, check in (
+            *dict.fromkeys(("low", "high"), checks.real).items(),
+            *dict.fromkeys(("log", "cyclic"), checks.flag).items(),
+            ("step", lambda name, step: step if step is None else checks.real(name, step)),
+        ):
+            object.__setattr__(self, name, check(name, getattr(self, name)))
+        low, high, step = self.low, self.high, self.step
+        if not math.isfinite(high - low):
+            raise ValueError(f"low, high and their difference must be finite, not {low} and {high}")
+        if low >= high:
+            raise ValueError(f"low must be less than high, not {low} and {high}")
+        if self.log and low <= 0:
+            raise ValueError(f"with log, low must be above zero, not {low}")
+        if step is None:
+            return
+        if self.log:
+            raise ValueError("give log or step, not both; for a list of values, use Ordered")
+        if (
+            not (high - low) / (MAX_ALLELES - 0.5) <= step <= (high - low) * (1 + _ON_STEP)
+            or not step
+        ):
+            raise ValueError(
+                f"step must divide the range into 1 to {MAX_ALLELES - 1:,} parts, not be {step}"
+            )
+        if self.cyclic and abs(math.remainder(high - low, step)) > _ON_STEP * step:
+            raise ValueError(f"a cyclic range must be a whole number of steps of {step}")
+
+    @property
+    def kind(self) -> int:
+        """As in `Space.kinds`."""
+        return CYCLIC if self.cyclic else ORDERED
+
+    @property
+    def count(self) -> int:
+        """The number of alleles."""
+        if self.step is None:
+            return MAX_ALLELES
+        return int((self.high - self.low) / self.step + _ON_STEP) + (not self.cyclic)
+
+    @functools.cached_property
+    def scale(self) -> tuple[float, ...]:
+        """Its column of a table of scales."""
+        last = self.count - 1
+        low, high = (log(self.low), log(self.high)) if self.log else (self.low, self.high)
+        offset, slope, divisor = low, self.step or (high - low) / (last + self.cyclic), 1
+        if self.step is not None:  # in whole numbers where possible, so that 3 steps of 0.1 are 0.3
+            start, step = Fraction(repr(low)), Fraction(repr(self.step))
+            common = math.lcm(start.denominator, step.denominator)
+            if common * Fraction(max(abs(low), abs(high), 1)) < 2**52:
+                offset, slope, divisor = int(start * common), int(step * common), common
+        # Where `high` is no level, the last one is worked out like the others.
+        reaches_high = not self.cyclic and abs((offset + last * slope) / divisor - high) <= (
+            _ON_STEP * slope / divisor if self.step else math.inf
+        )
+        return offset, slope, divisor, self.log, self.low, self.high, last + (not reaches_high)
+
+    def label(self, allele: int, value: float) -> float:
+        """What an allele, which has this value, stands for."""
+        return value
+
+    def allele(self, label: Any, name: str) -> int:
+        """The level nearest to a value. An error calls the gene `name`."""
+        value = checks.real(f"the value of {name!r}", label)
+        circles = self.cyclic and math.isfinite(value) and not self.log
+        if not (circles or self.low <= value <= self.high):
+            raise ValueError(f"gene {name!r} runs from {self.low} to {self.high}, not to {value}")
+        offset, slope, divisor, *_ = self.scale
+        level = ((log(value) if self.log else value) * divisor - offset) / slope
+        if self.step is not None and abs(level - round(level)) > _ON_STEP:
+            raise ValueError(f"gene {name!r} goes in steps of {self.step}, so it is never {value}")
+        return round(level) % self.count
+
+    def to_json(self) -> dict[str, Any]:
+        """Its part of a save."""
+        return {"kind": "real", **dataclasses.asdict(self)}
+
+
+Gene: TypeAlias = Labels | Real
+
+
+def gene_from(name: Any, given: Any) -> Gene:
     """The gene that a value of `Space`'s dict stands for."""
     if not isinstance(name, str):
         raise TypeError(f"a gene's name must be a str, not {name!r}")
-    return Labels(given, repr(name))
+    if isinstance(given, Ordered | Real):
+        return given
+    if isinstance(given, tuple) and len(given) == 2 and all(map(_is_number, given)):
+        low, high = given
+        raise TypeError(
+            f"gene {name!r} is ambiguous: write Real({low}, {high}) for a range, or the list "
+            f"[{low}, {high}] for just those two values"
+        )
+    return Labels(given, f"gene {name!r}")
+
+
+def gene_from_json(data: Mapping[str, Any]) -> Any:
+    """The value of `Space`'s dict that `to_json` stands for."""
+    match checks.instance("a gene", data, dict).get("kind"):
+        case None:
+            return data["labels"]
+        case "ordered":
+            return Ordered(data["labels"], cyclic=data["cyclic"])
+        case "real":
+            return Real(**{field.name: data[field.name] for field in dataclasses.fields(Real)})
+    raise ValueError(f"there is no kind of gene called {data['kind']!r}")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)

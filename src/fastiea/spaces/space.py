@@ -1,7 +1,8 @@
 """Search spaces."""
 
+import functools
 import math
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,10 @@ from numpy.typing import ArrayLike
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea._support.json_data import json_key
-from fastiea.spaces.genes import gene_from
+from fastiea.kernels.compiler.simd import LANES
+from fastiea.kernels.designs.rules import FREE
+from fastiea.kernels.designs.scales import SCALE_ROWS, values_of
+from fastiea.spaces.genes import Real, gene_from, gene_from_json
 
 MAX_LENGTH = 2**20
 
@@ -18,11 +22,21 @@ MAX_LENGTH = 2**20
 class Space:
     """Designs of `chromosomes` chromosomes, which all have the same genes.
 
-    `genes` is a list of allele counts, or a dict from each gene's name to its labels (values of
-    any JSON type) or to its allele count.
+    `genes` is a list of allele counts, or a dict from each gene's name to a `Real`, an `Ordered`,
+    a list of unordered labels (values of any JSON type) or a count of those.
+
+    No design is shown in which one chromosome has all the labels of a dict in `forbid`, or for
+    whose `values` the function `allowed` returns False.
     """
 
-    def __init__(self, genes: ArrayLike | Mapping[str, Any], *, chromosomes: int = 1) -> None:
+    def __init__(
+        self,
+        genes: ArrayLike | Mapping[str, Any],
+        *,
+        chromosomes: int = 1,
+        forbid: Iterable[Mapping[str, Any]] = (),
+        allowed: Callable[[Array], Any] | None = None,
+    ) -> None:
         self._chromosomes = checks.integer("chromosomes", chromosomes)
         if (
             isinstance(genes, Sized)
@@ -37,6 +51,14 @@ class Space:
             raise ValueError("genes is empty")
         self._genes = {name: gene_from(name, given) for name, given in genes.items()}
         self._alleles = np.array([gene.count for gene in self._genes.values()], np.int64)
+        self._kinds = np.array([gene.kind for gene in self._genes.values()], np.int64)
+        self._places = {name: place for place, name in enumerate(self._genes)}
+        if isinstance(forbid, Mapping):
+            raise TypeError(f"forbid must be a list of dicts, such as [{forbid!r}]")
+        self._forbidden = [self._combination(each) for each in checks.several("forbid", forbid)]
+        if not (allowed is None or callable(allowed)):
+            raise TypeError(f"allowed must be a function of a design's values, not {allowed!r}")
+        self._allowed = allowed
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -47,6 +69,34 @@ class Space:
     def alleles(self) -> Array:
         """The number of alleles of each gene, as a new array."""
         return self._alleles.copy()
+
+    @property
+    def kinds(self) -> Array:
+        """For each gene, 0 if it is unordered, 1 if ordered and 2 if cyclic, as a new array."""
+        return self._kinds.copy()
+
+    @property
+    def allowed(self) -> Callable[[Array], Any] | None:
+        """The rule that is a function, if any."""
+        return self._allowed
+
+    @property
+    def forbidden_alleles(self) -> list[list[tuple[int, int]]]:
+        """Each combination of `forbid`, as pairs of a gene's number and an allele."""
+        return [each.copy() for each in self._forbidden]
+
+    @property
+    def has_rules(self) -> bool:
+        """Whether there is anything in `forbid`, or an `allowed`."""
+        return bool(self._forbidden) or self._allowed is not None
+
+    @functools.cached_property
+    def scales(self) -> Array:
+        """The kernels' table from alleles to values. It is empty if no gene is a `Real`."""
+        if not any(isinstance(gene, Real) for gene in self._genes.values()):
+            return np.empty((SCALE_ROWS, 0))
+        columns = np.array([gene.scale for gene in self._genes.values()], float).T
+        return np.pad(np.tile(columns, self._chromosomes), ((0, 0), (0, LANES)), "edge").copy("C")
 
     @property
     def chromosomes(self) -> int:
@@ -60,21 +110,42 @@ class Space:
 
     @property
     def size(self) -> int:
-        """The number of designs."""
+        """The number of designs, whether the rules allow them or not."""
         return math.prod(self._alleles.tolist()) ** self._chromosomes
+
+    def values(self, designs: ArrayLike) -> Array:
+        """Floats of the same shape: a `Real`'s value, and any other gene's allele."""
+        genes = checks.whole("designs", designs)
+        rows = np.require(checks.within_alleles("designs", genes, self._alleles), requirements="W")
+        values = np.empty(genes.shape)
+        values_of(self.scales, rows, values.reshape(rows.shape))
+        return values
 
     def decode(self, design: ArrayLike) -> Any:
         """A dict of labels for each chromosome, in lists nested like the leading axes."""
+
+        def labelled(alleles: list[Any], values: list[Any]) -> Any:
+            if isinstance(alleles[0], list):
+                return list(map(labelled, alleles, values))
+            each = zip(self._genes.items(), alleles, values, strict=True)
+            return {name: gene.label(allele, value) for (name, gene), allele, value in each}
+
         genes = checks.whole("design", design)
         checks.within_alleles("design", genes, self._alleles)
+        return labelled(genes.tolist(), self.values(genes).tolist())
 
-        def labelled(part: list[Any]) -> Any:
-            if isinstance(part[0], list):
-                return [labelled(inner) for inner in part]
-            pairs = zip(self._genes.items(), part, strict=True)
-            return {name: gene.label(allele) for (name, gene), allele in pairs}
+    def locate(self, labels: Mapping[str, Any]) -> list[tuple[int, int]]:
+        """The number and the allele of each gene that `labels` names."""
+        return [
+            (self.place_of(name), self._genes[name].allele(label, name))
+            for name, label in checks.instance("labels", labels, Mapping).items()
+        ]
 
-        return labelled(genes.tolist())
+    def place_of(self, name: str) -> int:
+        """A gene's number."""
+        if not isinstance(name, str) or name not in self._places:
+            raise ValueError(f"there is no gene {name!r}; the genes are {self.names}")
+        return self._places[name]
 
     def encode(self, labels: Mapping[str, Any] | Sequence[Any]) -> Array:
         """The inverse of `decode`."""
@@ -83,18 +154,32 @@ class Space:
     def to_json(self) -> dict[str, Any]:
         """The arguments that make this space, as JSON data."""
         genes = [{"name": name, **gene.to_json()} for name, gene in self._genes.items()]
-        return {"genes": genes, "chromosomes": self._chromosomes}
+        data: dict[str, Any] = {"genes": genes, "chromosomes": self._chromosomes}
+        if self._forbidden:
+            data["forbid"] = [self._labels_of(each) for each in self._forbidden]
+        return data | ({"allowed": True} if self._allowed is not None else {})
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Space":
-        """The inverse of `to_json`."""
-        genes = {gene["name"]: gene["labels"] for gene in data["genes"]}
-        return cls(genes, chromosomes=data["chromosomes"])
+    def from_json(
+        cls, data: Mapping[str, Any], *, allowed: Callable[[Array], Any] | None = None
+    ) -> "Space":
+        """The inverse of `to_json`. That holds no code, so `allowed` is passed again."""
+        genes = {gene["name"]: gene_from_json(gene) for gene in data["genes"]}
+        if bool(data.get("allowed")) != (allowed is not None):
+            raise ValueError(
+                "its space has a rule that is a function; pass that again as allowed="
+                if allowed is None
+                else "its space has no rule that is a function, so allowed= would change it"
+            )
+        forbid = data.get("forbid", ())
+        return cls(genes, chromosomes=data["chromosomes"], forbid=forbid, allowed=allowed)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Space):
             return NotImplemented
-        return json_key(self.to_json()) == json_key(other.to_json())
+        return (
+            json_key(self.to_json()) == json_key(other.to_json()) and self.allowed == other.allowed
+        )
 
     def __hash__(self) -> int:
         return hash((self.names, self.shape))
@@ -102,6 +187,24 @@ class Space:
     def __repr__(self) -> str:
         genes = dict(zip(self.names, self._alleles.tolist(), strict=True))
         return f"<fastiea.Space: {self._chromosomes} x {genes}>"
+
+    def _combination(self, labels: Any) -> list[tuple[int, int]]:
+        if not checks.instance("each of forbid", labels, Mapping):
+            raise ValueError("a dict in forbid is empty, which would forbid every design")
+        terms = sorted(self.locate(labels))
+        for name in labels:
+            if isinstance(gene := self._genes[name], Real) and gene.step is None:
+                raise ValueError(
+                    f"forbid would rule out just one of a million levels of {name!r}; for a range "
+                    "of values, use allowed="
+                )
+        return terms
+
+    def _labels_of(self, terms: list[tuple[int, int]]) -> dict[str, Any]:
+        chromosome, names = np.zeros(len(self._alleles), np.int64), self.names
+        chromosome[[gene for gene, _ in terms]] = [allele for _, allele in terms]
+        labels = self.decode(chromosome)
+        return {names[gene]: labels[names[gene]] for gene, _ in terms}
 
     def _alleles_of(self, labels: Any) -> list[Any]:
         if isinstance(labels, list | tuple):
@@ -127,3 +230,26 @@ def checked_designs(name: str, space: Space, value: ArrayLike | None, most: int)
     if len(designs) > most:
         raise ValueError(f"{name} has {len(designs)} designs, but a round shows {most}")
     return designs
+
+
+def with_locks(space: Space, locks: Array | None, labels: Any, chromosomes: Any) -> Array | None:
+    """New read-only locks, (chromosomes, genes), with FREE for a free gene; or None if all are.
+
+    `labels` maps the genes to lock to their labels, or lists the names of those to unlock.
+    """
+    if isinstance(labels, Mapping):
+        changes = space.locate(labels)
+    else:
+        changes = [(space.place_of(name), FREE) for name in labels]
+    chosen = range(space.chromosomes) if chromosomes is None else chromosomes
+    rows = [
+        checks.integer("each of chromosomes", each, 0, space.chromosomes - 1)
+        for each in (chosen if np.iterable(chosen) else [chosen])
+    ]
+    if not (changes and rows):
+        raise ValueError("name at least one gene and one chromosome")
+    new = np.full(space.shape, FREE) if locks is None else locks.copy()
+    for gene, allele in changes:
+        new[rows, gene] = allele
+    new.setflags(write=False)
+    return new if (new != FREE).any() else None

@@ -5,8 +5,9 @@ better, and keeps no state between calls. A noisy one also has `utility(shown, c
 follow the scores, and results record the utility.
 """
 
-from fastiea.kernels.designs.judging import Context
 from fastiea.users.functions import CFunction, Noisy
+from fastiea.users.ideal import IdealPoint
+from fastiea.users.protocol import Context
 from fastiea.users.tables import Drifting, Fluctuating, Utility
 
-__all__ = ["CFunction", "Context", "Drifting", "Fluctuating", "Noisy", "Utility"]
+__all__ = ["CFunction", "Context", "Drifting", "Fluctuating", "IdealPoint", "Noisy", "Utility"]

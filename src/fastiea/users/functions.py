@@ -1,24 +1,33 @@
 """Users given as functions, and how the simulation loop calls any user."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeAlias
 
 import numba
 import numpy as np
-from numba import TypingError
+from numba import TypingError, float64
 from numba.extending import is_jitted
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.rng_type import position_of
-from fastiea.kernels.compiler.views import read_only
-from fastiea.kernels.designs.judging import Context, judge_by_c
+from fastiea.kernels.compiler.views import designs_view, read_only, rows_view
+from fastiea.kernels.designs.judging import Moment, judge_by_c
+from fastiea.kernels.designs.operators import as_rows
+from fastiea.kernels.designs.scales import SCALE_ROWS, values_of
 from fastiea.kernels.steps.loop import JUDGE
 from fastiea.spaces.space import Space
-from fastiea.users.tables import Drifting, Fluctuating, Judge, TableUser, Utility
+from fastiea.users.protocol import Context, DataUser, Judge
 
 User: TypeAlias = Callable[[Array, Context], Any]
+
+_VALUES = Layout(
+    "Values",
+    lambda scaled, entries: {"scales": (float64, SCALE_ROWS, scaled), "values": (float64, entries)},
+)
 
 C_SIGNATURE = (
     "void(*)(const int64_t *, int64_t, int64_t, int64_t, int64_t, int64_t, uint64_t, double *)"
@@ -60,7 +69,9 @@ class CFunction:
     def __call__(self, shown: Array, context: Context) -> Array:
         designs = checks.whole("shown", shown).copy()
         scores, utilities = np.empty((2, len(designs)))
-        judge_by_c(self._addresses.view(np.float64), designs, context, scores, utilities)
+        judge_by_c(
+            self._addresses.view(np.float64), designs, Moment(*context[:3]), scores, utilities
+        )
         return scores
 
     def __reduce__(self) -> NoReturn:
@@ -71,9 +82,11 @@ def _is_cdata(value: Any) -> bool:
     return type(value).__module__ == "_cffi_backend"
 
 
-def judge_for(user: Any, space: Space) -> Judge:
-    """The judge that stands for a user. It is compiled wherever the user is."""
-    if type(user) in (Utility, Fluctuating, Drifting):  # a subclass may score differently
+def judge_for(user: Any, space: Space, size: int) -> Judge:
+    """The judge that stands for a user of rounds of `size`. It is compiled wherever the user is."""
+    own_scores = type(user).__call__ is not DataUser.__call__
+    own_utility = getattr(type(user), "utility", None) is not DataUser.utility
+    if isinstance(user, DataUser) and not (own_scores or own_utility):
         return user.judge_on(space)
     if _is_cdata(user):
         user = CFunction(user)
@@ -83,29 +96,33 @@ def judge_for(user: Any, space: Space) -> Judge:
         raise TypeError(f"user must be callable as user(shown, context), not {user!r}")
     scoring = user.scores if isinstance(user, Noisy) else user
     utility = getattr(user, "utility", None)
-    if isinstance(user, TableUser) and type(user).utility is TableUser.utility:
-        if user.noise and type(user).__call__ is not TableUser.__call__:
+    if isinstance(user, DataUser) and not own_utility:
+        if user.noise:
             raise TypeError(
                 f"{type(user).__name__} has noise and its own scores, so it must define utility"
             )
         utility = utility if user.noise else None  # it would not know a subclass's own scores
     if is_jitted(scoring) and (utility is None or is_jitted(utility)):
-        function = _compiled_judge(scoring, utility)
-    else:
-        function = functools.partial(_python_judge, scoring, utility)
+        data = _VALUES.new(
+            scaled=space.scales.shape[1], entries=size * math.prod(space.shape), scales=space.scales
+        )
+        return Judge(_compiled_judge(scoring, utility), data, utility is not None)
+    function = functools.partial(_python_judge, scoring, utility, space.scales)
     return Judge(function, np.empty(0), utility is not None)
 
 
 def _python_judge(
     scoring: User,
     utility: User | None,
+    scales: Array,
     data: Array,
     shown: Array,
-    context: Context,
+    moment: Moment,
     scores: Array,
     utilities: Array,
 ) -> None:
-    position = context.rng._state[0]
+    position, context = moment.rng._state[0], Context(*moment, np.empty(shown.shape))
+    values_of(scales, shown.reshape(len(shown), -1), context.values.reshape(len(shown), -1))
     try:
         judged = scoring(shown.copy(), context)
         scores[:] = checks.scores_for(len(shown), judged, "the user's scores")
@@ -126,15 +143,25 @@ def _deliver(judged: Array, out: Array) -> None:
         out[k] = judged[k]
 
 
+@numba.njit(forceinline=True)
+def _context(data: Array, shown: Array, moment: Moment) -> Context:
+    parts, (size, chromosomes, genes) = parts_of(_VALUES, data), shown.shape
+    values_of(
+        parts.scales, as_rows(shown)[0], rows_view(parts.values, 0, size, chromosomes * genes)
+    )
+    values = designs_view(parts.values, 0, size, chromosomes, genes)
+    return Context(moment.run, moment.round, moment.rng, read_only(values))
+
+
 @functools.lru_cache(maxsize=64)
 def _compiled_judge(scoring: User, utility: Any) -> Callable[..., None]:
-    def plain(data: Array, shown: Array, context: Context, scores: Array, utilities: Array) -> None:
-        _deliver(scoring(read_only(shown), context), scores)
+    def plain(data: Array, shown: Array, moment: Moment, scores: Array, utilities: Array) -> None:
+        _deliver(scoring(read_only(shown), _context(data, shown, moment)), scores)
 
-    def noisy(data: Array, shown: Array, context: Context, scores: Array, utilities: Array) -> None:
-        position = position_of(context.rng)[0]
+    def noisy(data: Array, shown: Array, moment: Moment, scores: Array, utilities: Array) -> None:
+        position, context = position_of(moment.rng)[0], _context(data, shown, moment)
         _deliver(scoring(read_only(shown), context), scores)
-        position_of(context.rng)[0] = position
+        position_of(moment.rng)[0] = position
         _deliver(utility(read_only(shown), context), utilities)
 
     try:

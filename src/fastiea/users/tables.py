@@ -1,7 +1,7 @@
 """Users given by tables of points."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,25 +9,18 @@ from numpy.typing import ArrayLike
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.layout import parts_of
-from fastiea.kernels.designs.judging import TABLES, Context, judge_by_tables
-from fastiea.rng import Rng
+from fastiea.kernels.designs.judging import TABLES, judge_by_tables
 from fastiea.spaces.space import Space
+from fastiea.users.protocol import DataUser, Judge, design_rows
 
 Place: TypeAlias = tuple[int, int]  # chromosome, gene
 Pairs: TypeAlias = Mapping[tuple[Place, Place], ArrayLike]
 
 
-class Judge(NamedTuple):
-    """A user as the simulation loop calls it; see `kernels.designs.judging`."""
+class TableUser(DataUser):
+    """What the table users share."""
 
-    function: Callable[..., None]
-    data: Array
-    noisy: bool
-    rounding: float | None = None  # a bound on the error of a high score, if one is known
-
-
-class TableUser:
-    """What the table users share: they are data, and run compiled with no compile of their own."""
+    _kernel = staticmethod(judge_by_tables)
 
     def __init__(
         self, tables: Array, chances: Array, drift_rounds: int, noise: float, pairs: Pairs | None
@@ -59,19 +52,6 @@ class TableUser:
             parts.pairs[k] = *positions, starts[k], points.shape[1]
             parts.pair_points[starts[k] : starts[k + 1]] = points.flat
 
-    @property
-    def noise(self) -> float:
-        """The standard deviation of the error on each score."""
-        return self._noise
-
-    def __call__(self, shown: ArrayLike, context: Context | None = None) -> Array:
-        """The score of each design. Without a context: in round 1, with fresh randomness."""
-        return self._judge(shown, context)[0]
-
-    def utility(self, shown: ArrayLike, context: Context | None = None) -> Array:
-        """The scores without their noise."""
-        return self._judge(shown, context)[1]
-
     def judge_on(self, space: Space) -> Judge:
         """Its compiled form, once the tables are known to cover `space`."""
         alleles, (*shape, widest) = space.alleles, self._shape
@@ -98,25 +78,11 @@ class TableUser:
                     f"a matrix in pairs must cover its genes' {rows} x {columns} alleles"
                 )
 
-    def _judge(self, shown: ArrayLike, context: Context | None) -> Array:
-        designs, (*shape, widest) = checks.whole("shown", shown), self._shape
-        if designs.shape[-2:] != tuple(shape):
-            raise ValueError(
-                f"shown must hold designs of shape {tuple(shape)}, not {designs.shape}"
-            )
-        checks.within_alleles("shown", designs, np.full(shape[1], widest))
-        rows = designs.reshape(-1, *shape).copy()
+    def _checked_rows(self, designs: Array) -> Array:
+        rows = design_rows(designs, self._shape[:2], np.full(*self._shape[1:]))
         if self._extents:
             self._require_pairs(rows.max(0).ravel() + 1)
-        run, round_, rng = (
-            (0, 1, None) if context is None else (context.run, context.round, context.rng)
-        )
-        context = Context(int(run), int(round_), rng if isinstance(rng, Rng) else Rng(rng))
-        judged = np.empty((2, len(rows)))
-        judge_by_tables(self._data, rows, context, *judged)
-        if not self.noise:
-            judged[1] = judged[0]
-        return judged.reshape(2, *designs.shape[:-2])
+        return rows
 
 
 def _checked_pair(places: Any, points: ArrayLike, shape: tuple[int, ...]) -> tuple[Array, Array]:

@@ -19,7 +19,8 @@ GRID = Layout(
 
 @njit
 def add_up(state):
-    head, cells, sums = parts_of(GRID, state)
+    grid = parts_of(GRID, state)
+    head, cells, sums = grid.head, grid.cells, grid.sums
     for row in range(head.rows):
         sums[2 * row + 1] = head.rate * cells[row].sum()
     return size_of(GRID, (head.rows, head.columns))

@@ -14,12 +14,14 @@ try:
     from numba.core.registry import CPUDispatcher
     from numba.core.sigutils import normalize_signature
     from numba.core.types import CompileResultWAP
+    from numba.core.typing.templates import AttributeTemplate
     from numba.np.arrayobj import populate_array
 except ImportError as error:
     raise ImportError(f"{error}. {ADVICE}") from error
 
 __all__ = [
     "ADVICE",
+    "AttributeTemplate",
     "CPUDispatcher",
     "CompileResultWAP",
     "cgutils",

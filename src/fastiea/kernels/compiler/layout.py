@@ -16,10 +16,18 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    register_model,
+    type_callable,
+)
 
 from fastiea._support.aliases import Array
-from fastiea.kernels.compiler.internals import cgutils, lower_constant
+from fastiea.kernels.compiler.internals import AttributeTemplate, cgutils, lower_constant
 from fastiea.kernels.compiler.views import emit_array
 
 
@@ -54,13 +62,21 @@ class Layout:
     def _head_of(self, state: Array) -> Any:
         return state[: self._scalars].view((np.record, self._head))[0]
 
-    def _place(self, sizes: Sequence[Any]) -> tuple[list[Any], Any]:
-        """Each array's type, start and shape; and where the last one ends."""
+    def _type_of(self, name: str) -> Any:
+        if name in self._arrays:
+            dtype, *shape = self._arrays[name]
+            return types.Array(dtype, len(shape), "C")
+        return numba.from_dtype(self._head) if name == "head" else None
+
+    def _place(self, sizes: Sequence[Any], last: str = "") -> tuple[list[Any], Any]:
+        """Each array's type, start and shape, up to the one named `last`; and where that ends."""
         declared, places, end = self._declare(*sizes), [], self._scalars
         for name in self._arrays:
             dtype, *shape = declared[name]
             places.append((dtype, end, shape))
-            end = end + math.prod(shape)
+            end = end + math.prod(shape[1:], start=shape[0])
+            if name == last:
+                break
         return places, end
 
 
@@ -103,21 +119,29 @@ def _value(size: Any) -> Any:
     return size.value if isinstance(size, _Size) else cgutils.intp_t(size)
 
 
+class _PartsType(types.Type):
+    """An opened state. It holds only the address and the sizes, so it is cheap to pass around."""
+
+    def __init__(self, layout: _LayoutType) -> None:
+        self.layout = layout.layout
+        super().__init__(f"Parts({layout})")
+
+
+@register_model(_PartsType)
+class _PartsModel(models.StructModel):
+    def __init__(self, manager: Any, kind: _PartsType) -> None:
+        sizes = [(name, types.int64) for name in kind.layout._sizes]
+        super().__init__(manager, kind, [("words", types.CPointer(types.int64)), *sizes])
+
+
 @type_callable(parts_of)
 def _type_parts(_: Any) -> Callable[..., Any]:
-    def typer(layout: Any, state: Any) -> Any:
-        declared = layout.layout
-        arrays = [
-            types.Array(dtype, len(shape), "C") for dtype, *shape in declared._arrays.values()
-        ]
-        return types.NamedTuple([numba.from_dtype(declared._head), *arrays], declared._parts)
-
-    return typer
+    return lambda layout, state: _PartsType(layout)
 
 
 @lower_builtin(parts_of, _LayoutType, types.Array)
 def _emit_parts(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    layout, (head, *kinds) = signature.args[0].layout, signature.return_type
+    layout = signature.return_type.layout
     state = context.make_array(signature.args[1])(context, builder, args[1])
     words = builder.bitcast(state.data, cgutils.intp_t.as_pointer())
 
@@ -126,15 +150,30 @@ def _emit_parts(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             context.call_conv.return_user_exc(builder, ValueError, ("the state is too short",))
 
     require(layout._scalars)
-    stored = (builder.gep(words, [_value(k)]) for k in range(len(layout._sizes)))
-    places, end = layout._place([_Size(builder, builder.load(each)) for each in stored])
-    require(end)
-    parts = [builder.bitcast(words, context.get_value_type(head))]
-    for kind, (dtype, start, shape) in zip(kinds, places):
-        data = builder.gep(words, [_value(start)])
-        data = builder.bitcast(data, context.get_data_type(dtype).as_pointer())
-        parts.append(emit_array(context, builder, kind, data, [*map(_value, shape)]))
-    return context.make_tuple(builder, signature.return_type, parts)
+    sizes = [builder.load(builder.gep(words, [_value(k)])) for k in range(len(layout._sizes))]
+    require(layout._place([_Size(builder, size) for size in sizes])[1])
+    return cgutils.make_anonymous_struct(builder, [words, *sizes])
+
+
+@infer_getattr
+class _PartsAttributes(AttributeTemplate):
+    key = _PartsType
+
+    def generic_resolve(self, parts: _PartsType, name: str) -> Any:
+        return parts.layout._type_of(name)
+
+
+@lower_getattr_generic(_PartsType)
+def _emit_part(context: Any, builder: Any, parts: _PartsType, value: Any, name: str) -> Any:
+    layout, kind = parts.layout, parts.layout._type_of(name)
+    words, *sizes = cgutils.unpack_tuple(builder, value, 1 + len(layout._sizes))
+    if name == "head":
+        return builder.bitcast(words, context.get_value_type(kind))
+    dtype, start, shape = layout._place([_Size(builder, size) for size in sizes], name)[0][-1]
+    data = builder.bitcast(
+        builder.gep(words, [_value(start)]), context.get_data_type(dtype).as_pointer()
+    )
+    return emit_array(context, builder, kind, data, [*map(_value, shape)])
 
 
 @intrinsic

@@ -47,14 +47,14 @@ def fetch_add(_: Any, array: Any, amount: Any) -> Any:
 
 @intrinsic
 def call_c(_: Any, address: Any, arguments: Any) -> Any:
-    """Call a void C function whose arguments are all 64-bit integers or pointers."""
+    """Call a C function of 64-bit integers or pointers. If it is void, ignore the result."""
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         values = cgutils.unpack_tuple(builder, args[1])
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
+        kind = ir.FunctionType(ir.IntType(64), [value.type for value in values])
+        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
 
-    return types.void(address, arguments), emit
+    return types.int64(address, arguments), emit
 
 
 @intrinsic(prefer_literal=True)

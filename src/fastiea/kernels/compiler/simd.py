@@ -151,12 +151,12 @@ def load_first(_: Any, words: Any, at: Any, count: Any) -> Any:
 
 @intrinsic
 def store_first(_: Any, words: Any, at: Any, count: Any, lanes: Any) -> Any:
-    """Write the first `count` lanes from offset `at`."""
+    """Write the first `count` lanes from offset `at`, which may be words or floats."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = _vector_address(context, builder, signature, args, args[2])
         wanted = _first_lanes(builder, args[2])
-        name = "llvm.masked.store.v8i64.p0"
+        name = f"llvm.masked.store.v8{'f' if lanes.dtype == types.float64 else 'i'}64.p0"
         _call(builder, name, ir.VoidType(), args[3], pointer, cgutils.int32_t(8), wanted)
 
     return types.void(words, types.intp, types.intp, lanes), emit
@@ -312,3 +312,25 @@ def bits_of(_: Any, floats: Any) -> Any:
 def from_bits(_: Any, words: Any) -> Any:
     """The inverse of `bits_of`."""
     return _reinterpreting(words, types.float64)
+
+
+@intrinsic
+def sum_floats(_: Any, floats: Any) -> Any:
+    """The sum of a vector of floats, in the same order on every CPU."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        total = args[0]
+        for distance in (4, 2, 1):
+            order = ir.VectorType(cgutils.int32_t, LANES)([k ^ distance for k in range(LANES)])
+            total = builder.fadd(total, builder.shuffle_vector(total, total, order))
+        return builder.extract_element(total, cgutils.int32_t(0))
+
+    return types.float64(floats), emit
+
+
+@intrinsic
+def square_root(_: Any, floats: Any) -> Any:
+    """Of each lane."""
+    return floats(floats), lambda _, builder, __, args: _call(
+        builder, "llvm.sqrt.v8f64", args[0].type, args[0]
+    )

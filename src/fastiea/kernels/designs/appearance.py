@@ -27,7 +27,7 @@ from fastiea.kernels.compiler.simd import (
     store_first,
 )
 from fastiea.kernels.compiler.views import flat_view, stack_array
-from fastiea.kernels.designs.operators import SITE_SLOTS, SITE_SPAN, gene_at, list_sites
+from fastiea.kernels.designs.operators import SITE_SPAN, gene_at, mutate_by
 from fastiea.kernels.random.alias import draw_alias
 from fastiea.kernels.random.elementary import exp, log, log1p
 from fastiea.kernels.random.splitmix import (
@@ -322,23 +322,19 @@ def draw_references(state: Array, sites: Array, uniform: float, key: Word, out: 
 
 
 @inline
-def mutate_toward_array(state: Array, genes: Array, mu: float, uniform: float, rng: Stream) -> None:
+def _propose(
+    source: tuple[Array, float], genes: Array, sites: Array, rng: Stream, out: Array
+) -> None:
+    draw_references(source[0], sites, source[1], advance(rng), out)
+
+
+@short_kernel
+def appearance_mutate(state: Array, genes: Array, mu: float, uniform: float, rng: Stream) -> None:
     """Equation (4) in place, on a flat array of whole chromosomes.
 
     Each gene is, with probability mu, copied from its own freshly drawn reference chromosome,
     which with probability `uniform` comes from all cells alike.
     """
-    sites, references = stack_array(SITE_SLOTS, np.uint64), stack_array(SITE_SPAN, np.int64)
-    for first in range(0, len(genes), SITE_SPAN):
-        count = list_sites(first, len(genes), to_threshold(mu), advance(rng), sites)
-        draw_references(state, flat_view(sites, 0, count), uniform, advance(rng), references)
-        for k in range(count):
-            genes[sites[k]] = references[k]
-
-
-@short_kernel
-def appearance_mutate(state: Array, genes: Array, mu: float, uniform: float, rng: Stream) -> None:
-    """`mutate_toward_array` with an `rng` that threads may share. It takes two words a span."""
-    own = stack_array(1, np.uint64)
+    own = stack_array(1, np.uint64)  # threads may share `rng`; this takes two words of it a span
     own[0] = reserve(rng, 2 * ((len(genes) + SITE_SPAN - 1) // SITE_SPAN))
-    mutate_toward_array(state, genes, mu, uniform, own)
+    mutate_by(_propose, (state, uniform), genes, mu, own)

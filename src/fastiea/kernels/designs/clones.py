@@ -1,7 +1,6 @@
 """The clone remover (the comparative study, section 2.3): it changes designs until all differ.
 
-Its caller says how, with `propose(source, rows, clones, places, rng, out)`: for each k, that
-writes an allele for position `places[k]` of row `clones[k]`.
+Its caller says how, with a `propose` function as in `operators.mutate_by`.
 """
 
 import math
@@ -11,15 +10,16 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from fastiea._support.aliases import Array, Stream, Word
+from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.bits.hashing import slots_for
-from fastiea.kernels.compiler.jit import inline, short_kernel
+from fastiea.kernels.compiler.jit import inline
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.scalars import unpredictable
-from fastiea.kernels.compiler.simd import LANES, add_lanes, load, load_first, splat
+from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.compiler.views import flat_view, stack_array
+from fastiea.kernels.designs.fingerprints import fingerprint, new_multipliers, slot_of
 from fastiea.kernels.designs.operators import SITE_SPAN, as_rows, gene_at
-from fastiea.kernels.random.splitmix import advance, other_allele, to_index, word_at
+from fastiea.kernels.random.splitmix import advance, other_allele, to_index
 
 _REMOVER = Layout(
     "CloneRemover",
@@ -53,48 +53,6 @@ def new_clone_remover(alleles: Array, chromosomes: int, rows: int) -> Array:
     )
 
 
-def new_multipliers(length: int) -> Array:
-    """The random words that `fingerprint` needs for designs of `length` genes."""
-    words = np.empty(length + LANES, np.uint64)
-    _fill_multipliers(words)
-    return words
-
-
-@short_kernel
-def _fill_multipliers(words: Array) -> None:
-    for position in range(len(words)):
-        words[position] = word_at(0, position)
-
-
-@inline
-def fingerprint(design: Array, multipliers: Array) -> int:
-    """A random linear hash, never zero. Different designs share one about once in 1e18 pairs."""
-    products = splat(uint64(0))
-    for at in range(0, len(design), LANES):
-        products += load_first(design, at, min(LANES, len(design) - at)) * load(multipliers, at)
-    return add_lanes(products) | 1
-
-
-@inline
-def slot_of(table: Array, mark: int) -> Word:
-    """The slot of a hash table of fingerprints that holds `mark`, or else the zero one for it."""
-    last = uint64(len(table) - 1)
-    slot = uint64(mark) >> uint64(32) & last
-    while min(uint64(table[slot]), uint64(table[slot] ^ mark)):
-        slot = (slot + uint64(1)) & last
-    return slot
-
-
-@inline
-def propose_uniformly(
-    alleles: Array, rows: Array, clones: Array, places: Array, rng: Stream, out: Array
-) -> None:
-    """Any allele alike."""
-    key = advance(rng)
-    for k, at in enumerate(places):
-        out[k] = to_index(word_at(key, 2 * k), alleles[gene_at(at, len(alleles))])
-
-
 @inline
 def _change_listed(
     parts: Any,
@@ -110,16 +68,16 @@ def _change_listed(
     Where the proposal agrees with the design, any other allele is taken, so each one changes.
     """
     sites, proposals = stack_array(SITE_SPAN, np.uint64), stack_array(SITE_SPAN, np.int64)
+    genes = flat_view(rows, 0, rows.size)
     for first in range(0, count, SITE_SPAN):
         places = flat_view(sites, 0, min(SITE_SPAN, count - first))
-        clones = flat_view(parts.clones, first, len(places))
         for k in range(len(places)):
-            places[k] = parts.variable[uint64(to_index(advance(rng), len(parts.variable)))]
-        propose(source, rows, clones, places, rng, proposals)
+            place = parts.variable[uint64(to_index(advance(rng), len(parts.variable)))]
+            places[k] = parts.clones[uint64(first + k)] * rows.shape[1] + place
+        propose(source, genes, places, rng, proposals)
         for k, at in enumerate(places):
-            design = rows[uint64(clones[k])]
-            other = other_allele(advance(rng), design[at], alleles[gene_at(at, len(alleles))])
-            design[at] = unpredictable(proposals[k] == design[at], other, proposals[k])
+            other = other_allele(advance(rng), genes[at], alleles[gene_at(at, len(alleles))])
+            genes[at] = unpredictable(proposals[k] == genes[at], other, proposals[k])
 
 
 @inline

@@ -1,9 +1,10 @@
-"""Simulated users that are data: tables of points, or the addresses of C functions.
+"""Simulated users that are data: tables of points, an ideal point, or the addresses of C functions.
 
-A judge takes (data, shown, context, scores, utilities) and fills `scores`. A noisy one
+A judge takes (data, shown, moment, scores, utilities) and fills `scores`. A noisy one
 also fills `utilities`.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,20 @@ from fastiea.kernels.compiler.jit import inline, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.rng_type import position_of
 from fastiea.kernels.compiler.scalars import call_c
+from fastiea.kernels.compiler.simd import (
+    LANES,
+    load,
+    load_first,
+    maximum,
+    minimum,
+    splat,
+    sum_floats,
+)
 from fastiea.kernels.compiler.views import pinned
 from fastiea.kernels.designs.operators import as_rows
+from fastiea.kernels.designs.scales import in_ranges
 from fastiea.kernels.random.draws import to_normal
+from fastiea.kernels.random.elementary import as_floats
 from fastiea.kernels.random.splitmix import advance, to_unit
 
 TABLES = Layout(
@@ -32,8 +44,24 @@ TABLES = Layout(
 )
 
 
-class Context(NamedTuple):
-    """What a simulated user may depend on, besides the designs shown."""
+IDEAL = Layout(
+    "IdealPoint",
+    lambda length, entries: {
+        "top": float,  # the score is top - sqrt(bluntness + the weighted squares) + points
+        "bluntness": float,
+        "noise": float,
+        "ideal": (float64, length + LANES),
+        "weights": (float64, length + LANES),
+        "metric": (float64, 3, length + LANES),
+        "unordered": (float64, length + LANES),  # 1 where any other allele is a whole range away
+        "starts": (int64, length),  # of each position's points, or -1 if it has none
+        "points": (float64, entries),
+    },
+)
+
+
+class Moment(NamedTuple):
+    """When a judge is asked."""
 
     run: int  # from 0
     round: int  # from 1
@@ -68,19 +96,19 @@ def add_noise(noise: float, rng: Stream, scores: Array, utilities: Array) -> Non
 
 @short_kernel
 def judge_by_tables(
-    data: Array, shown: Array, context: Context, scores: Array, utilities: Array
+    data: Array, shown: Array, moment: Moment, scores: Array, utilities: Array
 ) -> None:
     """Sum each design's points in a fixed order, then add noise."""
     parts, (designs, _), chosen = parts_of(TABLES, data), as_rows(shown), 0
     head = parts.head
     if head.count > 1 and not head.drift_rounds:
-        drawn = to_unit(advance(context.rng))
+        drawn = to_unit(advance(moment.rng))
         while chosen < head.count - 1 and drawn >= parts.cumulative[chosen]:
             chosen += 1
     _sum_points(parts.tables[uint64(chosen)], designs, scores)
 
     if head.drift_rounds:
-        share = min((context.round - 1) / head.drift_rounds, 1.0)
+        share = min((moment.round - 1) / head.drift_rounds, 1.0)
         _sum_points(parts.tables[1], designs, utilities)
         for k in range(len(designs)):
             scores[k] = (1.0 - share) * scores[k] + share * utilities[k]
@@ -89,15 +117,35 @@ def judge_by_tables(
         for k in range(len(designs)):
             at = start + designs[k, first] * width + designs[k, second]
             scores[k] += parts.pair_points[uint64(at)]
-    add_noise(head.noise, context.rng, scores, utilities)
+    add_noise(head.noise, moment.rng, scores, utilities)
 
 
 @short_kernel
-def judge_by_c(
-    data: Array, shown: Array, context: Context, scores: Array, utilities: Array
+def judge_by_ideal(
+    data: Array, shown: Array, moment: Moment, scores: Array, utilities: Array
 ) -> None:
+    """Score by the distance from an ideal design, then add noise."""
+    parts, (designs, length) = parts_of(IDEAL, data), as_rows(shown)
+    for k in range(len(designs)):
+        squares = splat(0.0)
+        for at in range(0, length, LANES):
+            genes = load_first(designs, k * length + at, min(LANES, length - at))
+            levels = as_floats(genes) - load(parts.ideal, at)
+            way, apart = in_ranges(levels, parts.metric, at), minimum(levels * levels, 1.0)
+            squares += load(parts.weights, at) * maximum(
+                way * way, apart * load(parts.unordered, at)
+            )
+        scores[k] = parts.head.top - math.sqrt(parts.head.bluntness + sum_floats(squares))
+        for at in range(length if parts.head.entries else 0):
+            if parts.starts[at] >= 0:
+                scores[k] += parts.points[uint64(parts.starts[at] + designs[k, at])]
+    add_noise(parts.head.noise, moment.rng, scores, utilities)
+
+
+@short_kernel
+def judge_by_c(data: Array, shown: Array, moment: Moment, scores: Array, utilities: Array) -> None:
     """`data` holds the bits of the scoring function's address, and of the utility's if noisy."""
-    (size, chromosomes, genes), (run, round_, rng) = shown.shape, context
+    (size, chromosomes, genes), (run, round_, rng) = shown.shape, moment
     for address, out in zip(data.view(np.uint64), (scores, utilities)):
         for k in range(size):
             out[k] = np.nan  # so that a function which writes nothing is caught

@@ -3,13 +3,16 @@
 They work in place. `alleles` has one count for each gene of a chromosome.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numba import int64, uint8, uint64
 
 from fastiea._support.aliases import Array, Stream, Word
 from fastiea.kernels.bits.packing import first_bits
 from fastiea.kernels.compiler.jit import inline, short_kernel
-from fastiea.kernels.compiler.scalars import trailing_zeros
+from fastiea.kernels.compiler.scalars import trailing_zeros, unpredictable
 from fastiea.kernels.compiler.simd import LANES, load_first, popcount, store_first, where
 from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array
 from fastiea.kernels.random.splitmix import (
@@ -55,7 +58,7 @@ def randomise_designs(designs: Array, alleles: Array, rng: Stream) -> None:
                 designs[design, chromosome, gene] = to_index(advance(rng), alleles[gene])
 
 
-@short_kernel
+@inline
 def cross_picks(shown: Array, picks: Array, out: Array, rng: Stream) -> None:
     """Put the one or two picks first in `out`, then even crosses of them. `out` may be `shown`."""
     _, length = as_rows(shown)
@@ -94,9 +97,11 @@ def list_sites(first: int, genes: int, threshold: Word, key: Word, sites: Array)
     return count
 
 
-@short_kernel
-def mutate_designs(designs: Array, alleles: Array, mu: float, rng: Stream) -> None:
-    """Each gene becomes, with probability mu, one of its other alleles.
+@inline
+def mutate_unordered(
+    designs: Array, alleles: Array, kinds: Array | None, mu: float, rng: Stream
+) -> None:
+    """Each gene whose kind is 0 becomes, with probability mu, one of its other alleles.
 
     It serves a round. For thousands of genes or other dtypes, there is `vary_genes`.
     """
@@ -107,4 +112,24 @@ def mutate_designs(designs: Array, alleles: Array, mu: float, rng: Stream) -> No
         fill_words(words, count, advance(rng))
         for k in range(count):
             at = sites[k]
-            genes[at] = other_allele(words[k], genes[at], alleles[gene_at(at, len(alleles))])
+            gene = gene_at(at, len(alleles))
+            other = other_allele(words[k], genes[at], alleles[gene])
+            genes[at] = (
+                other if kinds is None else unpredictable(kinds[gene] == 0, other, genes[at])
+            )
+
+
+@inline
+def mutate_by(
+    propose: Callable[..., None], source: Any, genes: Array, mu: float, rng: Stream
+) -> None:
+    """Each of a flat array of genes becomes, with probability mu, what is proposed for it.
+
+    `propose(source, genes, sites, rng, out)` writes an allele for each of up to SITE_SPAN sites.
+    """
+    sites, proposals = stack_array(SITE_SLOTS, np.uint64), stack_array(SITE_SPAN, np.int64)
+    for first in range(0, len(genes), SITE_SPAN):
+        count = list_sites(first, len(genes), to_threshold(mu), advance(rng), sites)
+        propose(source, genes, flat_view(sites, 0, count), rng, proposals)
+        for k in range(count):
+            genes[sites[k]] = proposals[k]

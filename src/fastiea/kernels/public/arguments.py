@@ -9,6 +9,7 @@ from fastiea.kernels.compiler.jit import Takes, inline, macro
 from fastiea.kernels.compiler.rng_type import RNG
 from fastiea.kernels.compiler.scalars import raise_numbered
 from fastiea.kernels.compiler.views import flat_view
+from fastiea.kernels.designs.rules import GUIDANCE
 from fastiea.kernels.random.splitmix import MAX_CHOICES
 
 
@@ -50,6 +51,7 @@ Number: TypeAlias = Annotated[float, Takes("a number", _is_real)]
 Count: TypeAlias = Annotated[int, Takes("an integer", lambda kind: isinstance(kind, types.Integer))]
 OptionalCount: TypeAlias = Annotated[int | None, Takes("an integer or None", _is_length)]
 Generator: TypeAlias = Annotated[Any, Takes("a fastiea.Rng", lambda kind: kind == RNG)]
+Advice: TypeAlias = Annotated[Any, Takes("the guidance of steer", lambda kind: kind == GUIDANCE)]
 
 # The codes of `capi/fastiea.h`.
 OK, NULL_POINTER, BAD_SIZE, BAD_RATE, BAD_VALUE, OVERLAP, FULL = 1, -1, -2, -3, -4, -5, -6
@@ -73,10 +75,11 @@ WORK = _fault(BAD_SIZE, "work is shorter than transition_work_size")
 STATE = _fault(BAD_SIZE, "state must have a length from appearance_size, and be reset before use")
 GENES = _fault(BAD_SIZE, "every array must have the same genes, at least one, in whole chromosomes")
 PICKS = _fault(BAD_SIZE, "there must be one or two picks, and room for them in out")
-RATE = _fault(BAD_RATE, "a probability must be in [0, 1], and any other rate finite and at least 0")
+RATE = _fault(BAD_RATE, "a probability or spread must be in [0, 1], and alpha finite and >= 0")
 WEIGHTS = _fault(BAD_VALUE, "weights must be finite and at least 0, and not all zero")
 NO_SUCH_ROW = _fault(BAD_VALUE, "a parent or pick is out of range")
 ALLELE = _fault(BAD_VALUE, "an allele is out of range, or an allele count is not from 1 to 2**32")
+KIND = _fault(BAD_VALUE, "a kind must be 0, 1 or 2, as in Space.kinds")
 PADDING = _fault(BAD_VALUE, "a row has padding bits set beyond length")
 OVERLAPPING = _fault(OVERLAP, "an output overlaps an input that is still to be read")
 

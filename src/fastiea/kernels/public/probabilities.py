@@ -88,12 +88,13 @@ def try_transition(
     if fault:
         return fault, 0.0
     work[0], work[1], work[2], work[3] = _work_sizes(len(s), length)
-    _, weights, shares, parents, slots, scratch = parts_of(_WORK, work)
+    parts = parts_of(_WORK, work)
+    weights, shares, parents, scratch = parts.weights, parts.shares, parts.parents, parts.scratch
     for k in range(len(s)):
         weights[k] = selection[k] if len(selection) else 1.0
     numbers, out = stack_array(3, np.int64), stack_array(1, np.float64)
     counts, pairs = flat_view(numbers, 0, 1), rows_view(numbers, 1, 2, 1)
-    counts[0] = merge_rows(s, weights, slots, parents[0], shares[0])
+    counts[0] = merge_rows(s, weights, parts.slots, parents[0], shares[0])
     pairs[0, 0] = pairs[1, 0] = out[0] = 0
     children, groups = designs_view(t, 0, 1, len(t), t.shape[1]), (len(t) + LANES - 1) // LANES
     transition.add_log_transitions(

@@ -7,9 +7,9 @@ them. These give the same bits everywhere.
 import math
 from typing import Any
 
-from numba import int64, uint64
+from numba import uint64
 
-from fastiea.kernels.compiler.jit import helper, inline
+from fastiea.kernels.compiler.jit import inline, short_kernel
 from fastiea.kernels.compiler.simd import bits_of, from_bits, maximum, minimum
 
 ROUNDER = float(3 << 51)
@@ -21,6 +21,7 @@ _SMALLEST_NORMAL = 2.2250738585072014e-308
 
 # Taylor series, from the highest power down.
 _EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
+_QUICK_EXP = _EXP[-7:]
 _SINE = tuple((1 - k % 2 * 2) / math.factorial(2 * k + 1) for k in range(10, -1, -1))
 _ATANH = tuple(1 / (2 * k + 1) for k in range(10, -1, -1))
 
@@ -40,6 +41,18 @@ def nearest(x: Any) -> Any:
 
 
 @inline
+def as_floats(words: Any) -> Any:
+    """A word below 2**51, or a vector of them, as floats. AVX2 has no instruction for it."""
+    return from_bits(words + bits_of(ROUNDER)) - ROUNDER
+
+
+@inline
+def as_words(floats: Any) -> Any:
+    """The inverse of `as_floats`, for whole numbers."""
+    return bits_of(floats + ROUNDER) - bits_of(ROUNDER)
+
+
+@inline
 def _power_of_two(exponent: Any) -> Any:
     return from_bits(bits_of(exponent + (ROUNDER + 1023.0)) << uint64(52))
 
@@ -54,18 +67,30 @@ def exp(x: Any) -> Any:
     return _polynomial(_EXP, rest) * _power_of_two(half) * _power_of_two(exponent - half)
 
 
-@helper
-def log(x: float) -> float:
-    """Of a finite float >= 0."""
-    if x == 0.0:
-        return -math.inf
-    shift = 64 * (x < _SMALLEST_NORMAL)
-    bits = int64(bits_of(x * _power_of_two(float(shift))))
-    exponent = (bits - int64(bits_of(math.sqrt(0.5)))) >> 52
-    mantissa = from_bits(bits - (exponent << 52))  # from sqrt(1/2) to sqrt(2)
-    ratio, exponent = (mantissa - 1.0) / (mantissa + 1.0), exponent - shift
+@inline
+def quick_exp(x: Any) -> Any:
+    """`exp` to about 1e-7, for x from -700 to 700."""
+    exponent = nearest(x * (1 / _LOG2_HIGH))
+    return _polynomial(_QUICK_EXP, x - exponent * _LOG2_HIGH) * _power_of_two(exponent)
+
+
+@inline
+def log_of_normal(x: Any) -> Any:
+    """Of a positive float that is not subnormal, or of a vector."""
+    shifted = bits_of(x) + (bits_of(1.0) - bits_of(math.sqrt(0.5)))
+    exponent = as_floats(shifted >> uint64(52)) - 1023.0
+    mantissa = from_bits((shifted & uint64(2**52 - 1)) + bits_of(math.sqrt(0.5)))
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
     small = 2.0 * ratio * _polynomial(_ATANH, ratio * ratio) + exponent * _LOG2_LOW
     return exponent * _LOG2_HIGH + small
+
+
+@short_kernel
+def log(x: float) -> float:
+    """Of a finite float >= 0."""
+    if x >= _SMALLEST_NORMAL:
+        return log_of_normal(float(x))
+    return log_of_normal(x * 2.0**64) - 64 * (_LOG2_HIGH + _LOG2_LOW) if x else -math.inf
 
 
 @inline

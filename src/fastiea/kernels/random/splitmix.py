@@ -4,6 +4,7 @@ Its n-th word is a hash of `key + n * GAMMA`, so words can be made in any order:
 or by several threads. Any word can serve as the key of a further stream.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from fastiea.kernels.compiler.jit import inline, short_kernel
 from fastiea.kernels.compiler.rng_type import position_of
 from fastiea.kernels.compiler.scalars import fetch_add, trailing_zeros
 from fastiea.kernels.compiler.simd import LANES, quarters_below, ramp, store, to_floats
+from fastiea.kernels.random.elementary import as_floats
 
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
 STRIDE = np.uint64(int(GAMMA) * LANES % 2**64)
@@ -74,6 +76,19 @@ def to_unit(word: Word) -> float:
 def to_units(words: Word) -> Any:
     """`to_unit` on a vector."""
     return to_floats(words >> 11) * 2.0**-53
+
+
+@inline
+def to_bell(word: Word) -> Any:
+    """Nearly standard normal, and far quicker: a sum of four uniform numbers. Also on a vector."""
+    low = uint64(0xFFFF)
+    total = (
+        (word & low)
+        + (word >> uint64(16) & low)
+        + (word >> uint64(32) & low)
+        + (word >> uint64(48))
+    )
+    return (as_floats(total) - 2.0 * 0xFFFF) * (math.sqrt(3.0) / 0x10000)
 
 
 @inline

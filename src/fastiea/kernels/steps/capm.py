@@ -5,49 +5,81 @@ from typing import Any
 from numba import float64, int64
 
 from fastiea._support.aliases import Array, Stream
-from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
+from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.views import flat_view
-from fastiea.kernels.designs.appearance import (
-    draw_references,
-    mutate_toward_array,
-    reward_rows,
-)
+from fastiea.kernels.designs.appearance import draw_references, reward_rows
 from fastiea.kernels.designs.clones import remove_clones
-from fastiea.kernels.designs.operators import as_rows, cross_picks, mutate_designs
-from fastiea.kernels.random.splitmix import advance
+from fastiea.kernels.designs.operators import cross_picks, gene_at, mutate_by
+from fastiea.kernels.designs.scales import (
+    UNORDERED,
+    levels_to,
+    onto_scale,
+    step_length,
+    step_scales,
+)
+from fastiea.kernels.random.splitmix import advance, to_index
+from fastiea.kernels.steps.sga import adapt, mutate_children, mutation_parts
+
+BINS = 8
+"""The most cells that the array gives an ordered gene."""
 
 CAPM = Layout(
     "CAPM",
-    lambda remover_size, array_size: {
-        "mu": float,
+    lambda genes, chromosomes, remover_size, array_size: {
+        **mutation_parts(genes),
         "uniform": float,
         "oriented": int,
         "mutate_elites": int,
+        "distinct_start": int,
+        "alleles": (int64, genes),
+        "cells": (int64, chromosomes, genes),  # a pick, in bins
         "remover": (float64, remover_size),
         "array": (int64, array_size),
     },
 )
 
 
-@inline
-def _propose_references(
-    parts: Any, rows: Array, clones: Array, places: Array, rng: Stream, out: Array
-) -> None:
-    """Equation (4), at one place of each design."""
-    draw_references(parts.array, places, parts.head.uniform, advance(rng), out)
-
-
-@inline
-def _vary_clones(state: Array, alleles: Array, shown: Array, elites: int, rng: Stream) -> None:
+@helper
+def _step_toward_bins(state: Array, genes: Array, sites: Array, rng: Stream, out: Array) -> None:
+    """An ordered gene takes a step toward some level of its reference's bin, and not past it."""
     parts = parts_of(CAPM, state)
-    remove_clones(parts.remover, alleles, shown, elites, _propose_references, parts, rng)
+    for k, at in enumerate(sites):
+        gene = gene_at(at, len(parts.kinds))
+        count, kind, level = parts.alleles[gene], parts.kinds[gene], float(genes[at])
+        if kind != UNORDERED:
+            bins = min(count, BINS)
+            low, high = -(-out[k] * count // bins), -(-(out[k] + 1) * count // bins)
+            way = levels_to(low + to_index(advance(rng), high - low), level, count, kind)
+            length = abs(step_length(advance(rng), count, parts.head.spread))
+            out[k] = onto_scale(level + max(-length, min(way, length)), count, kind)
+
+
+@inline
+def _propose(state: Array, genes: Array, sites: Array, rng: Stream, out: Array) -> None:
+    """Equation (4)."""
+    parts = parts_of(CAPM, state)
+    draw_references(parts.array, sites, parts.head.uniform, advance(rng), out)
+    if parts.head.ordered:
+        _step_toward_bins(state, genes, sites, rng, out)
+
+
+@inline
+def _reward(parts: Any, pick: Array) -> None:
+    if parts.head.ordered:
+        for chromosome in range(len(pick)):
+            for gene, count in enumerate(parts.alleles):
+                bins = min(count, BINS) if parts.kinds[gene] else count
+                parts.cells[chromosome, gene] = pick[chromosome, gene] * bins // count
+    reward_rows(parts.array, parts.cells if parts.head.ordered else pick)
 
 
 @short_kernel
 def capm_start(state: Array, alleles: Array, shown: Array, rng: Stream) -> None:
     """Remove the first round's clones."""
-    _vary_clones(state, alleles, shown, int64(0), rng)
+    parts = parts_of(CAPM, state)
+    if parts.head.distinct_start:
+        remove_clones(parts.remover, alleles, shown, 0, _propose, state, rng)
 
 
 @kernel
@@ -55,15 +87,18 @@ def capm_step(
     state: Array, alleles: Array, shown: Array, picks: Array, scores: Array, rng: Stream
 ) -> None:
     """Learn from the picks, breed with oriented mutation, then vary the elites and the clones."""
-    parts, (rows, length), elites = parts_of(CAPM, state), as_rows(shown), len(picks)
-    head = parts.head
+    parts, elites = parts_of(CAPM, state), len(picks)
+    head, children = parts.head, shown[elites:]
+    adapt(head, shown, picks)
     if head.oriented:  # otherwise the array stays uniform
         for pick in picks:
-            reward_rows(parts.array, shown[pick])
+            _reward(parts, shown[pick])
     cross_picks(shown, picks, shown, rng)
     if head.oriented:
-        children = flat_view(shown, elites * length, (len(rows) - elites) * length)
-        mutate_toward_array(parts.array, children, head.mu, head.uniform, rng)
+        mutate_by(_propose, state, flat_view(children, 0, children.size), head.mu, rng)
+        if head.ordered and head.ordered_mu > head.mu:
+            free = head.ordered_mu - head.mu
+            step_scales(children, alleles, parts.kinds, free, 0.0, head.spread, advance(rng))
     else:
-        mutate_designs(shown[elites:], alleles, head.mu, rng)
-    _vary_clones(state, alleles, shown, elites * head.mutate_elites, rng)
+        mutate_children(parts, children, alleles, rng)
+    remove_clones(parts.remover, alleles, shown, elites * head.mutate_elites, _propose, state, rng)

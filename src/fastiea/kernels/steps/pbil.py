@@ -1,42 +1,55 @@
 """PBIL (the comparative study, section 2.2).
 
-The state is a header, then a cumulative distribution for each chromosome and gene, or for each
-gene alone where chromosomes share one matrix. Each is padded with ones to whole vectors.
+The matrix has a row for each chromosome, or one that all share. In it, an unordered gene has its
+cumulative distribution, padded with ones to whole vectors, and an ordered one a vector that starts
+with its centre and variance.
 """
 
+import math
+
 import numpy as np
-from numba import uint64
+from numba import float64, int64, uint64
 
 from fastiea._support.aliases import Array, Stream, Word
 from fastiea.kernels.compiler.jit import inline, short_kernel
+from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.simd import LANES, at_most, load, ramp, splat, store, to_floats, where
 from fastiea.kernels.compiler.views import flat_view, stack_array
 from fastiea.kernels.designs.operators import as_rows
+from fastiea.kernels.designs.scales import CYCLIC, UNORDERED, levels_to, onto_scale
+from fastiea.kernels.random.elementary import as_words
 from fastiea.kernels.random.splitmix import (
     STRIDE,
     advance,
     counters_at,
     mix,
+    to_bell,
     to_index,
     to_threshold,
     to_units,
 )
 
-_MU, _ALPHA, _SHIFT, _SHARED, _HEADER = range(5)
 _BATCH = 2 * LANES
+_LEAST_SPREAD, _LEAST_LEVELS = 0.005, 0.3
+
+PBIL = Layout(
+    "PBIL",
+    lambda genes, rows, width: {
+        "mu": float,
+        "alpha": float,
+        "shift": float,
+        "kinds": (int64, genes),
+        "starts": (int64, genes + 1),  # of each gene within a row
+        "matrix": (float64, rows, width),
+    },
+)
 
 
-def pbil_state(
-    mu: float, alpha: float, shift: float, shared: bool, alleles: Array, chromosomes: int
-) -> Array:
-    """Equation (1): every allele is equally likely."""
-    matrix = [np.minimum(np.arange(1, _padded(n) + 1) / n, 1.0) for n in alleles.tolist()]
-    return np.concatenate([[mu, alpha, shift, shared], *matrix * (1 if shared else chromosomes)])
-
-
-@inline
-def _padded(alleles: int) -> int:
-    return (alleles + LANES - 1) & -LANES
+def first_law(count: int, kind: int) -> Array:
+    """Equation (1): every allele is equally likely, or as nearly as a bell can be."""
+    if kind == UNORDERED:
+        return np.minimum(np.arange(1, (count + LANES - 1 & -LANES) + 1) / count, 1.0)
+    return np.pad([(count - 1) / 2, count * count / (4 if kind == CYCLIC else 12)], (0, LANES - 2))
 
 
 @inline
@@ -65,29 +78,63 @@ def _sample(cumulative: Array, counters: Word, shown: Array, position: int) -> W
     return counters
 
 
+@inline
+def _move_centre(law: Array, count: int, kind: int, allele: int, rate: float, learns: bool) -> None:
+    """Equation (2) for the mean; and, if it `learns`, for the variance."""
+    way = levels_to(allele, law[0], count, kind)
+    law[0] += rate * way
+    if learns:
+        least = max(_LEAST_SPREAD * count, _LEAST_LEVELS)
+        law[1] = max((1.0 - rate) * (law[1] + rate * way * way), least * least)
+
+
+@inline
+def _sample_scale(
+    law: Array, count: int, kind: int, counters: Word, shown: Array, position: int
+) -> Word:
+    (rows, _), drawn = as_rows(shown), stack_array(LANES, np.uint64)
+    for first in range(0, len(rows), LANES):
+        levels = law[0] + math.sqrt(law[1]) * to_bell(mix(counters))
+        store(drawn, 0, as_words(onto_scale(levels, count, kind)))
+        counters += STRIDE
+        for k in range(min(LANES, len(rows) - first)):
+            rows[uint64(first + k), uint64(position)] = drawn[k]
+    return counters
+
+
 @short_kernel
 def pbil_step(
     state: Array, alleles: Array, shown: Array, picks: Array, scores: Array, rng: Stream
 ) -> None:
     """Move each distribution toward the best pick, mutate it, and sample the next round."""
-    _, chromosomes, genes = shown.shape
-    sharing = chromosomes if state[_SHARED] else 1
-    alpha, threshold, start = state[_ALPHA], to_threshold(state[_MU]), _HEADER
-    for first in range(0, chromosomes, sharing):
+    parts, (_, chromosomes, genes) = parts_of(PBIL, state), shown.shape
+    head, kinds, starts, matrix = parts.head, parts.kinds, parts.starts, parts.matrix
+    sharing, alpha, threshold = chromosomes // head.rows, head.alpha, to_threshold(head.mu)
+    for row in range(head.rows):
         for gene in range(genes):
-            cumulative = flat_view(state, start, _padded(alleles[gene]))
-            start += len(cumulative)
+            law = flat_view(matrix[row], starts[gene], starts[gene + 1] - starts[gene])
+            count, kind = alleles[gene], kinds[gene]
             for k in range(sharing):
                 # In turn, these rates give every chromosome the weight alpha / sharing.
                 rate = alpha / (sharing - alpha * (sharing - 1 - k)) if sharing > 1 else alpha
-                _move_toward(cumulative, shown[uint64(picks[0]), uint64(first + k), gene], rate)
+                best = shown[uint64(picks[0]), uint64(row + k), gene]
+                if kind:
+                    _move_centre(law, count, kind, best, rate, True)
+                else:
+                    _move_toward(law, best, rate)
             if advance(rng) < threshold:  # step 4
-                _move_toward(cumulative, to_index(advance(rng), alleles[gene]), state[_SHIFT])
+                if kind:
+                    _move_centre(law, count, kind, to_index(advance(rng), count), head.shift, False)
+                else:
+                    _move_toward(law, to_index(advance(rng), count), head.shift)
 
-    counters, start = counters_at(advance(rng), 0), _HEADER
+    counters = counters_at(advance(rng), 0)
     for chromosome in range(chromosomes):
-        start = _HEADER if state[_SHARED] else start
+        laws = matrix[uint64(min(chromosome, head.rows - 1))]
         for gene in range(genes):
-            cumulative = flat_view(state, start, alleles[gene])
-            counters = _sample(cumulative, counters, shown, chromosome * genes + gene)
-            start += _padded(alleles[gene])
+            count, at = alleles[gene], chromosome * genes + gene
+            if kinds[gene]:
+                law = flat_view(laws, starts[gene], 2)
+                counters = _sample_scale(law, count, kinds[gene], counters, shown, at)
+            else:
+                counters = _sample(flat_view(laws, starts[gene], count), counters, shown, at)

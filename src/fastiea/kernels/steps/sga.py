@@ -1,31 +1,72 @@
 """The SGA and the FPGA (the comparative study, section 2.1).
 
-A step overwrites `shown` with the next round. The SGA's state is [mu].
+A step overwrites `shown` with the next round.
 """
 
-from numba import int64, uint64
+import math
+from typing import Any
+
+from numba import float64, int64, uint64
 
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
-from fastiea.kernels.designs.operators import as_rows, copy_row, cross_picks, mutate_designs
+from fastiea.kernels.compiler.simd import LANES, load_first, splat, sum_floats
+from fastiea.kernels.designs.operators import as_rows, copy_row, cross_picks
+from fastiea.kernels.designs.scales import adapted_spread, in_ranges, mutate_by_kind
+from fastiea.kernels.random.elementary import as_floats
 
+_SHOWN = math.inf
+
+
+def mutation_parts(genes: int) -> dict[str, Any]:
+    """What the layouts of the SGA, the FPGA and CAPM share."""
+    return {
+        "mu": float,
+        "ordered_mu": float,
+        "spread": float,
+        "kept": int,  # the old picks that opened the last round
+        "ordered": int,  # genes of a chromosome
+        "kinds": (int64, genes),
+    }
+
+
+SGA = Layout("SGA", mutation_parts)
 FPGA = Layout(
     "FPGA",
-    lambda bred, chromosomes, genes, leaves: {
-        "mu": float,
+    lambda genes, chromosomes, bred, leaves: {
+        **mutation_parts(genes),
+        "metric": (float64, 3, chromosomes * genes + LANES),  # see `scales.new_metric`
         "population": (int64, bred, chromosomes, genes),
-        "tree": (int64, 2 * leaves),  # the distances, under a tournament; `leaves` is a power of 2
+        "tree": (
+            float64,
+            2 * leaves,
+        ),  # the distances, under a tournament; `leaves` is a power of 2
     },
 )
-_SHOWN = 2**63 - 1
 
 
 @inline
-def _breed(shown: Array, picks: Array, out: Array, alleles: Array, mu: float, rng: Stream) -> None:
+def adapt(head: Any, shown: Array, picks: Array) -> None:
+    """Fit the size of the steps to the latest answer."""
+    if head.ordered:
+        head.spread = adapted_spread(head.spread, picks[0], head.kept, len(shown))
+        head.kept = len(picks)
+
+
+@inline
+def mutate_children(parts: Any, children: Array, alleles: Array, rng: Stream) -> None:
+    """Unordered genes take another allele, and ordered ones a step."""
+    rates = parts.head.mu, parts.head.ordered_mu, parts.head.spread
+    mutate_by_kind(children, alleles, parts.kinds, parts.head.ordered, rates, rng)
+
+
+@inline
+def _breed(parts: Any, shown: Array, picks: Array, out: Array, alleles: Array, rng: Stream) -> None:
     """Steps 5 and 6: the picks pass on unchanged, and the rest are their mutated crosses."""
+    adapt(parts.head, shown, picks)
     cross_picks(shown, picks, out, rng)
-    mutate_designs(out[len(picks) :], alleles, mu, rng)
+    mutate_children(parts, out[len(picks) :], alleles, rng)
 
 
 @short_kernel
@@ -33,7 +74,7 @@ def sga_step(
     state: Array, alleles: Array, shown: Array, picks: Array, scores: Array, rng: Stream
 ) -> None:
     """Show the picks and their children."""
-    _breed(shown, picks, shown, alleles, state[0], rng)
+    _breed(parts_of(SGA, state), shown, picks, shown, alleles, rng)
 
 
 @inline
@@ -59,15 +100,19 @@ def fpga_step(
     state: Array, alleles: Array, shown: Array, picks: Array, scores: Array, rng: Stream
 ) -> None:
     """Breed M designs, and show those of the best predicted fitness: the nearest to a pick."""
-    head, population, tree = parts_of(FPGA, state)
-    _breed(shown, picks, population, alleles, head.mu, rng)
+    parts = parts_of(FPGA, state)
+    _breed(parts, shown, picks, parts.population, alleles, rng)
 
-    rows, length = as_rows(population)
-    first, second = rows[0], rows[len(picks) - 1]
+    (rows, length), metric = as_rows(parts.population), parts.metric
     for k in range(len(rows)):
-        to_first = to_second = 0  # step 3; squares sort as the Euclidean distances do
-        for gene in range(length):
-            a, b = rows[k, gene] - first[gene], rows[k, gene] - second[gene]
+        to_first = to_second = splat(0.0)  # step 3; squares sort as the Euclidean distances do
+        for at in range(0, length, LANES):
+            count = min(LANES, length - at)
+            levels = as_floats(load_first(rows, k * length + at, count))
+            a = levels - as_floats(load_first(rows, at, count))
+            b = levels - as_floats(load_first(rows, (len(picks) - 1) * length + at, count))
+            if parts.head.ordered:
+                a, b = in_ranges(a, metric, at), in_ranges(b, metric, at)
             to_first, to_second = to_first + a * a, to_second + b * b
-        tree[uint64(head.leaves + k)] = min(to_first, to_second)
-    _show_nearest(tree, rows, as_rows(shown)[0])
+        parts.tree[uint64(parts.head.leaves + k)] = min(sum_floats(to_first), sum_floats(to_second))
+    _show_nearest(parts.tree, rows, as_rows(shown)[0])

@@ -1,0 +1,197 @@
+"""Ordered genes, whose alleles are levels of a scale: their values, distances and steps.
+
+`kinds` has UNORDERED, ORDERED or CYCLIC for each gene. A `spread` is the standard deviation of a
+step, as a share of the gene's range.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import int64
+
+from fastiea._support.aliases import Array, Stream, Word
+from fastiea.kernels.compiler.jit import helper, inline, kernel
+from fastiea.kernels.compiler.simd import (
+    LANES,
+    at_most,
+    bits_of,
+    from_bits,
+    load,
+    load_first,
+    minimum,
+    splat,
+    store_first,
+    where,
+)
+from fastiea.kernels.compiler.views import stack_array
+from fastiea.kernels.designs.operators import as_rows, mutate_unordered
+from fastiea.kernels.random.elementary import as_floats, as_words, exp, nearest
+from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, to_bell
+
+UNORDERED, ORDERED, CYCLIC = range(3)
+
+# The rows of a table of scales, which has a column for each position of a design and whole vectors.
+# Allele a has the value (OFFSET + a * SLOPE) / DIVISOR, or if LOG the exponential of that.
+OFFSET, SLOPE, DIVISOR, LOG, FIRST_VALUE, LAST_VALUE, LAST_ALLELE, SCALE_ROWS = range(8)
+
+_FACTS = 4 * LANES
+
+NARROWEST, WIDEST = 0.002, 0.3
+_NARROWING, _FULL_ROUND = 0.27, 8  # after so many new designs have all lost to an old pick
+
+
+@inline
+def fill_values(scales: Array, designs: Array, out: Array) -> None:
+    """The value of every gene of the rows of `designs`. Without scales, that is its allele."""
+    (rows, length), width = designs.shape, scales.shape[1]
+    if not width:
+        for at in range(0, designs.size, LANES):
+            count = min(LANES, designs.size - at)
+            store_first(out, at, count, as_floats(load_first(designs, at, count)))
+        return
+    for first in range(0, length, LANES):
+        count, logs = min(LANES, length - first), at_most(splat(1.0), load(scales[LOG], first))
+        for at in range(first, rows * length, length):
+            allele = as_floats(load_first(designs, at, count))
+            value = load(scales[OFFSET], first) + allele * load(scales[SLOPE], first)
+            value = value / load(scales[DIVISOR], first)
+            if logs:
+                value = where(logs, exp(value), value)
+            # The ends are exact, whatever the rounding.
+            value = where(at_most(allele, splat(0.0)), load(scales[FIRST_VALUE], first), value)
+            at_end = at_most(load(scales[LAST_ALLELE], first), allele)
+            store_first(out, at, count, where(at_end, load(scales[LAST_VALUE], first), value))
+
+
+@kernel
+def values_of(scales: Array, designs: Array, out: Array) -> None:
+    """`fill_values`, for Python to call."""
+    fill_values(scales, designs, out)
+
+
+@inline
+def the_short_way(difference: Any, period: Any, frequency: Any) -> Any:
+    """A difference around a circle. `frequency` is 1 / period, or 0 where there is no circle."""
+    return difference - period * nearest(difference * frequency)
+
+
+def new_metric(alleles: Array, kinds: Array, chromosomes: int) -> Array:
+    """For each position and a spare vector: one level as a share of the range, and its circle."""
+    cyclic = kinds == CYCLIC
+    rows = [1 / np.maximum(alleles - 1 + cyclic, 1), alleles * cyclic, cyclic / alleles]
+    return np.pad(np.tile(rows, chromosomes), ((0, 0), (0, LANES)))
+
+
+@inline
+def in_ranges(levels: Any, metric: Array, at: int) -> Any:
+    """A vector of differences in levels, from position `at` on, in units of each gene's range."""
+    return the_short_way(levels, load(metric[1], at), load(metric[2], at)) * load(metric[0], at)
+
+
+@inline
+def period_of(count: int, kind: int) -> float:
+    """The levels after which a scale repeats, if one that has ends is reflected in them."""
+    return float(count if kind == CYCLIC else max(2 * count - 2, 1))
+
+
+@inline
+def fold(level: Any, period: Any, mirror: Any) -> Any:
+    """Bring whole levels back onto their scale. `mirror` is the period, or inf on a circle."""
+    level = level - period * nearest((level + 0.5) / period - 0.5)
+    return minimum(level, mirror - level)
+
+
+@inline
+def onto_scale(level: Any, count: int, kind: int) -> Any:
+    """`fold` for one gene, of a float or a vector."""
+    period = period_of(count, kind)
+    return fold(nearest(level), period, math.inf if kind == CYCLIC else period)
+
+
+@inline
+def levels_to(target: float, level: float, count: int, kind: int) -> float:
+    """The signed distance along a scale."""
+    return the_short_way(target - level, float(count), (kind == CYCLIC) / count)
+
+
+@inline
+def step_length(word: Word, count: int, spread: float) -> float:
+    """A step of at least one level, either way."""
+    levels = to_bell(word) * spread * count
+    return math.copysign(max(abs(nearest(levels)), 1.0), levels)
+
+
+def first_spread(ordered_genes: int) -> float:
+    """Smaller in a long design, all of whose genes move at once."""
+    return max(min(0.25 * math.sqrt(3 / max(ordered_genes, 1)), WIDEST), NARROWEST)
+
+
+@inline
+def adapted_spread(spread: float, winner: int, kept: int, size: int) -> float:
+    """Narrower if the `winner` was one of the `kept` old picks that opened its round; else wider.
+
+    Picks made at random widen it a little, so steps grow until they can be told apart.
+    """
+    if not 0 < kept < size:
+        return spread
+    narrowing = _NARROWING * min(size - kept, _FULL_ROUND) / _FULL_ROUND
+    factor = 1.0 - narrowing if winner < kept else 1.0 + 1.5 * narrowing * kept / (size - kept)
+    return max(min(spread * factor, WIDEST), NARROWEST)
+
+
+@helper
+def step_scales(
+    designs: Array,
+    alleles: Array,
+    kinds: Array,
+    chance: float,
+    least: float,
+    spread: float,
+    key: Word,
+) -> None:
+    """Each ordered gene takes, with this chance, a step rounded to whole levels.
+
+    Where that is no step at all, it moves one level with the overall probability `least`.
+    """
+    rows, length = as_rows(designs)
+    facts, counters, gene = stack_array(_FACTS, np.float64), counters_at(key, 0), 0
+    for first in range(0, length, LANES):
+        for lane in range(LANES):
+            count, kind = alleles[gene], int64(kinds[gene])
+            facts[lane] = spread * count if kind else 0.0
+            facts[LANES + lane] = period = period_of(count, kind)
+            facts[2 * LANES + lane] = math.inf if kind == CYCLIC else period
+            facts[3 * LANES + lane] = chance if kind else 0.0
+            gene = gene + 1 if gene + 1 < len(alleles) else 0
+        width, chances = min(LANES, length - first), load(facts, 3 * LANES)
+        for at in range(first, rows.size, length):
+            bell, coin = (
+                to_bell(mix(counters)),
+                from_bits(mix(counters + STRIDE) >> 12 | bits_of(1.0)) - 1.0,
+            )
+            counters += STRIDE + STRIDE
+            move, old = nearest(bell * load(facts, 0)), load_first(rows, at, width)
+            forced = at_most(move * move, splat(0.0)) & ~at_most(splat(least), coin)
+            move = where(forced, where(at_most(bell, splat(0.0)), splat(-1.0), splat(1.0)), move)
+            new = fold(as_floats(old) + move, load(facts, LANES), load(facts, 2 * LANES))
+            store_first(rows, at, width, where(at_most(chances, coin), old, as_words(new)))
+
+
+@inline
+def mutate_by_kind(
+    designs: Array,
+    alleles: Array,
+    kinds: Array,
+    ordered: int,
+    rates: tuple[float, float, float],
+    rng: Stream,
+) -> None:
+    """`ordered` counts a chromosome's ordered genes. The rates are mu, ordered_mu and spread."""
+    mu, ordered_mu, spread = rates
+    if not ordered:
+        mutate_unordered(designs, alleles, None, mu, rng)
+        return
+    if ordered < len(alleles):
+        mutate_unordered(designs, alleles, kinds, mu, rng)
+    step_scales(designs, alleles, kinds, ordered_mu, mu, spread, advance(rng))

@@ -1,0 +1,147 @@
+"""The state of the model, and how an answer becomes evidence in it.
+
+A design's utility is the sum of its unordered alleles' points, less its distance from an ideal
+point in the ordered genes:
+
+    u = sum(shared_scale * shared[allele] + own_scale * own[chromosome, allele])
+        - sqrt(bluntness**2 + sum(weight * (level - centre)**2))
+
+Eight chains follow the posterior, one to a vector lane, so most arrays hold a vector for each
+entry. A cell is one unordered allele of one chromosome, and an axis one ordered gene of one.
+"""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba import float64, int64
+
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.jit import helper, inline
+from fastiea.kernels.compiler.simd import LANES
+from fastiea.kernels.designs.scales import UNORDERED, new_metric
+from fastiea.kernels.random.elementary import log
+
+# A position holds these, on a log scale; then `shared`, `own`, the centres and the log weights.
+SHARED, OWN, FORGETTING, STEEPNESS, BLUNTNESS, COHESION, SCALES = range(7)
+
+Model: TypeAlias = Any
+"""The parts of a state whose layout includes `model_parts`."""
+
+
+def model_parts(
+    chromosomes: int, labelled: int, alleles: int, ordered: int, shown: int, memory: int
+) -> dict[str, Any]:
+    """The sizes count one chromosome's unordered genes, their alleles, and its ordered genes."""
+    cells, axes = chromosomes * alleles, chromosomes * ordered
+    coordinates = (float64, LANES * (SCALES + alleles + cells + 2 * axes))
+    tastes = (float64, LANES * (cells + 2 * axes + 1))  # points, centres, weights, bluntness**2
+    return {
+        "recorded": int,  # observations, of which the last `memory` are kept
+        "round": int,
+        "medians": (float64, SCALES),  # the logs of the scales at the middle of their priors
+        "widths": (float64, 7),
+        "labels": (int64, chromosomes * labelled, 2),  # a position, and its first cell's vector
+        "axes": (int64, axes),  # positions
+        "units": (float64, axes),  # one level, as a share of the range
+        "cyclic": (float64, axes),  # 1 or 0
+        # Observations: designs from the best down, in tiers whose members tie.
+        "sizes": (int64, memory),
+        "rounds": (int64, memory),
+        "shares": (float64, memory, shown),  # the weight of each design's win over the lower tiers
+        "ends_tier": (int64, memory, shown),
+        "changes": (int64, memory, shown),  # the unordered genes that differ from the first design
+        "changed": (int64, memory, shown, chromosomes * labelled, 2),  # its cell and the first's
+        "levels": (float64, memory, shown, axes),
+        # The chains.
+        "steps": (float64, LANES),
+        "position": coordinates,
+        "gradient": coordinates,
+        "inertia": coordinates,
+        "momentum": coordinates,
+        "departure": coordinates,  # where a trajectory began, and the gradient there
+        "departure_gradient": coordinates,
+        "taste": tastes,  # at `position`
+        "slopes": tastes,  # of the log likelihood
+        "curvatures": tastes,
+        "path": tastes,  # summed along a trajectory
+        "average": tastes,  # over the latest trajectories
+        "work": (float64, shown, 6 * LANES),
+        "order": (int64, shown),
+    }
+
+
+def first_values(alleles: Array, kinds: Array, chromosomes: int) -> dict[str, Any]:
+    """The sizes and constants of `model_parts` for a space, other than `shown` and `memory`."""
+    counts, ordered = np.tile(alleles, chromosomes), np.tile(kinds, chromosomes) != UNORDERED
+    labels, axes = np.flatnonzero(~ordered), np.flatnonzero(ordered)
+    metric = new_metric(alleles, kinds, chromosomes)[:, axes]
+    medians = np.array([TUNE0[11], TUNE0[12], TUNE0[3], TUNE0[0], TUNE0[1], 1.5])
+    # A shared taste moves all chromosomes at once, so in long designs its prior is kept smaller.
+    medians[SHARED] -= log(max(len(labels) / 20, 1.0))
+    medians[STEEPNESS] -= TUNE0[2] * log(max(len(axes), 1.0))
+    return {
+        "chromosomes": chromosomes,
+        "labelled": len(labels) // chromosomes,
+        "alleles": int(counts[labels].sum()) // chromosomes,
+        "ordered": len(axes) // chromosomes,
+        "medians": medians,
+        "widths": TUNE0[4:11],
+        "labels": np.c_[labels, LANES * (counts[labels].cumsum() - counts[labels])],
+        "axes": axes,
+        "units": metric[0],
+        "cyclic": metric[1] > 0,
+    }
+
+
+TUNE0 = [8.0, 1.0, 1.0, -4.5, 1,1,1,1.6,1.2,2.5,1.0, -.8,.4]
+
+
+@inline
+def centres_start(model: Model) -> int:
+    """Where the centres begin within a taste. The weights follow them."""
+    return LANES * model.head.chromosomes * model.head.alleles
+
+
+@inline
+def _sort_by_score(scores: Array, order: Array) -> int:
+    """List the designs that have a score, from the best down, and count them."""
+    count = 0
+    for row in range(len(scores)):
+        if not math.isnan(scores[row]):
+            at = count
+            while at and scores[order[at - 1]] < scores[row]:
+                order[at], at = order[at - 1], at - 1
+            order[at], count = row, count + 1
+    return count
+
+
+@helper
+def observe(model: Model, rows: Array, scores: Array) -> None:
+    """Record that each design beat all those of a lower score. NaN leaves a design out."""
+    order, slot = model.order, model.head.recorded % model.head.memory
+    size = _sort_by_score(scores, order)
+    if not size or scores[order[0]] == scores[order[size - 1]]:
+        return
+    model.head.recorded += 1
+    model.sizes[slot], model.rounds[slot] = size, model.head.round
+    first, tier_start = rows[order[0]], 0
+    for k in range(size):
+        design, changes = rows[order[k]], 0
+        for label in model.labels:
+            at, cells = label[0], label[1]
+            if design[at] != first[at]:
+                model.changed[slot, k, changes, 0] = cells + LANES * design[at]
+                model.changed[slot, k, changes, 1] = cells + LANES * first[at]
+                changes += 1
+        model.changes[slot, k] = changes
+        for axis, at in enumerate(model.axes):
+            model.levels[slot, k, axis] = design[at] * model.units[axis]
+        ends = k == size - 1 or scores[order[k + 1]] < scores[order[k]]
+        model.ends_tier[slot, k] = ends
+        if ends:
+            # Many ties that all beat a few share those few's luck, and so count for less.
+            share = min(1.0, 2 * (size - 1 - k) / (k - tier_start + 2))
+            for member in range(tier_start, k + 1):
+                model.shares[slot, member] = share
+            tier_start = k + 1

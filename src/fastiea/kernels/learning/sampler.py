@@ -1,0 +1,126 @@
+"""Hamiltonian Monte Carlo on the model, with a Metropolis test and a step that tunes itself."""
+
+import math
+from typing import Any
+
+from fastiea._support.aliases import Word
+from fastiea.kernels.compiler.jit import helper, inline
+from fastiea.kernels.compiler.simd import (
+    LANES,
+    at_most,
+    load,
+    maximum,
+    minimum,
+    splat,
+    square_root,
+    store,
+    where,
+)
+from fastiea.kernels.learning.model import SCALES, Model
+from fastiea.kernels.learning.posterior import (
+    GRADIENT,
+    INERTIA,
+    VALUE,
+    add_to,
+    evaluate,
+    fill_taste,
+)
+from fastiea.kernels.random.elementary import quick_exp
+from fastiea.kernels.random.splitmix import STRIDE, counters_at, mix, to_bell, to_units, word_at
+
+_FIRST_STEP, _LONGEST_STEP = 0.25, 0.5
+_ACCEPTANCE = 0.75
+
+
+@inline
+def _normals(counters: Word) -> Any:
+    """Sums of eight uniform numbers, whose tails are close enough for the Metropolis test."""
+    return (to_bell(mix(counters)) + to_bell(mix(counters + STRIDE))) * math.sqrt(0.5)
+
+
+@helper
+def start_chains(model: Model, key: Word) -> None:
+    """Start near the middle of the prior."""
+    counters, centres = counters_at(key, 0), len(model.position) - 2 * len(model.axes) * LANES
+    for at in range(0, len(model.position), LANES):
+        drawn = _normals(counters)
+        is_centre = centres <= at < centres + len(model.axes) * LANES
+        store(
+            model.position,
+            at,
+            0.5 + drawn * 0.25 if is_centre else drawn * (0.5 if at < SCALES * LANES else 1.0),
+        )
+        counters += STRIDE + STRIDE
+    store(model.steps, 0, splat(_FIRST_STEP))
+
+
+@inline
+def _trajectory(model: Model, value: Any, leaps: int, adapting: bool, key: Word) -> Any:
+    """One proposal for each chain. `inertia` holds its inverse square root. Returns the value."""
+    position, gradient, momentum, reach = (
+        model.position,
+        model.gradient,
+        model.momentum,
+        model.inertia,
+    )
+    counters = counters_at(key, 0)
+    step, coin = (
+        load(model.steps, 0) * (0.75 + 0.5 * to_units(mix(counters))),
+        to_units(mix(counters + STRIDE)),
+    )
+    energy = 0.0 - value
+    for at in range(0, len(position), LANES):
+        counters += STRIDE + STRIDE
+        drawn = _normals(counters)
+        store(momentum, at, drawn)
+        store(model.departure, at, load(position, at))
+        store(model.departure_gradient, at, load(gradient, at))
+        energy += drawn * drawn * 0.5
+    for at in range(0, len(model.path), LANES):
+        store(model.path, at, splat(0.0))
+    arrival = value
+    for leap in range(leaps):
+        kick = step if leap else step * 0.5
+        for at in range(0, len(position), LANES):
+            speed = load(momentum, at) + kick * load(reach, at) * load(gradient, at)
+            store(momentum, at, speed)
+            add_to(position, at, step * load(reach, at) * speed)
+        arrival = evaluate(model, VALUE if leap == leaps - 1 else GRADIENT)
+        for at in range(0, len(model.path), LANES):
+            add_to(model.path, at, load(model.taste, at))
+    gain = energy + arrival
+    for at in range(0, len(position), LANES):
+        speed = load(momentum, at) + step * 0.5 * load(reach, at) * load(gradient, at)
+        gain = gain - speed * speed * 0.5
+    chance = quick_exp(minimum(maximum(gain, -50.0), 0.0))  # `maximum` turns NaN into -50
+    accepted = ~at_most(chance, coin)
+    for at in range(0, len(position), LANES):
+        store(position, at, where(accepted, load(position, at), load(model.departure, at)))
+        store(gradient, at, where(accepted, load(gradient, at), load(model.departure_gradient, at)))
+    fill_taste(model)
+    for at in range(0, len(model.path), LANES):
+        store(
+            model.path,
+            at,
+            where(accepted, load(model.path, at) * (1.0 / leaps), load(model.taste, at)),
+        )
+    if adapting:
+        factor = quick_exp((chance - _ACCEPTANCE) * 0.6)
+        store(model.steps, 0, minimum(load(model.steps, 0) * factor, _LONGEST_STEP))
+    return where(accepted, arrival, value)
+
+
+@helper
+def advance_chains(model: Model, trajectories: int, leaps: int, adapting: bool, key: Word) -> None:
+    """Move every chain on. Leaves a sample in `taste`, and the mean along the way in `average`."""
+    value = evaluate(model, INERTIA if adapting else VALUE)
+    for at in range(0, len(model.inertia) if adapting else 0, LANES):
+        store(model.inertia, at, 1.0 / square_root(load(model.inertia, at)))
+    for at in range(0, len(model.average), LANES):
+        store(model.average, at, splat(0.0))
+    for k in range(trajectories):
+        value = _trajectory(model, value, leaps, adapting, word_at(key, k))
+        # The first trajectory sets out from the posterior before the latest answer.
+        share = (2.0 if k else 1.0) / (2 * trajectories - 1)
+        for at in range(0, len(model.average), LANES):
+            add_to(model.average, at, load(model.path, at) * share)
