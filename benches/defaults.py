@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 import fastiea as fi
-from benches.tasks import Task, tasks, tastes
+from benches.tasks import additive, tasks
 from fastiea.algorithms.classic import HIGHEST_DEFAULT_MU
 
 MUTATION = {
@@ -30,8 +30,7 @@ def all_tasks():
     random = np.random.default_rng(2)
     for alleles, chromosomes in (([30, 20], 2), ([6] * 10, 20)):
         for shared in (True, False):
-            user = fi.users.Utility(tastes(alleles, chromosomes, shared, random))
-            yield Task("extreme size", fi.Space(alleles, chromosomes=chromosomes), user)
+            yield additive("extreme size", alleles, chromosomes, random, shared)
 
 
 @functools.cache

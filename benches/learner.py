@@ -9,7 +9,8 @@ from collections import defaultdict
 import numpy as np
 
 import fastiea as fi
-from benches.tasks import Task, tasks, tastes
+from benches.tasks import additive, tasks
+from fastiea.tasks import Task
 
 CLASSIC = [fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM()]
 
@@ -17,8 +18,7 @@ CLASSIC = [fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM()]
 def large_tasks(shapes, seed):
     random = np.random.default_rng(seed)
     for alleles, chromosomes in shapes:
-        user = fi.users.Utility(tastes(alleles, chromosomes, False, random))
-        yield Task("120 to 200 separate genes", fi.Space(alleles, chromosomes=chromosomes), user)
+        yield additive("120 to 200 separate genes", alleles, chromosomes, random)
 
 
 def tuning_tasks():
@@ -37,7 +37,7 @@ def results(chosen, runs):
     """For each kind of task and each algorithm, about `runs` runs over all tasks of that kind."""
     by_kind = defaultdict(list)
     for task in chosen:
-        by_kind[task.kind].append(task)
+        by_kind[task.name].append(task)
     for kind, group in by_kind.items():
         best = defaultdict(list)
         for seed, (_, space, user) in enumerate(group):

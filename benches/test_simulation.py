@@ -1,6 +1,5 @@
 """`simulate` and `Search` on the Trademark space."""
 
-import copy
 from functools import partial
 
 import numpy as np
@@ -13,6 +12,9 @@ from benches.harness import Batch, Case, suite
 from tests.outside import CompiledSGA
 
 SPACE, USER = fi.trademark.space(), fi.trademark.ranking_user()
+REAL_GENES = {f"x{k}": fi.Real(0, 1) for k in range(20)}
+REALS = fi.Space(REAL_GENES)
+IDEAL = fi.users.IdealPoint(REALS, np.linspace(0.1, 0.9, 20) * 2**20 // 1)
 RUNS, TUNED = 10_000, "tuned NumPy SGA"
 # The points of each allele: the score of a design, less that of the same with the worst allele.
 TABLE = np.zeros((5, 4, 20))
@@ -82,17 +84,71 @@ def pymoo_ask_and_tell():
     return Batch(rounds, fresh, len(scores), rounds=10)
 
 
-def learner_at_round_50():
-    search = fi.Search(SPACE, fi.PreferenceLearner(), seed=1)
-    while search.round < 50:
-        search.tell(scores=USER(search.ask()))
+def learner_at(round_, space, user, action):
+    search = fi.Search(space, fi.PreferenceLearner(), seed=1)
+    while search.round < round_:
+        search.tell(scores=user(search.ask()))
     search.ask()
-    return Batch(lambda twin: (twin.tell([2, 7]), twin.ask()), lambda: (copy.copy(search),))
+
+    def fresh():
+        search.tell([2, 7])
+        search.undo()
+        return (search,)
+
+    return Batch(action, fresh)
 
 
-def learner_runs():
-    fi.simulate(SPACE, fi.PreferenceLearner(), USER, runs=1, rounds=2)  # compiles
-    return Batch(simulation(fi.PreferenceLearner(), runs=1000)(), rounds=1)
+def tell_and_ask(search):
+    search.tell([2, 7])
+    search.ask()
+
+
+def undo_and_tell(search):
+    search.undo()
+    search.tell([3, 1])
+    search.ask()
+
+
+@njit
+def below_the_plane(values):
+    """A third of the cube, which leaves out the ideal point."""
+    return values.sum() < 9.44
+
+
+@njit
+def small_first_letter(values):
+    """A third of the Trademark space, which leaves out the best design."""
+    return values[0, 0] + 2 * values[0, 2] < 15.5
+
+
+def real_cases():
+    for kind in (fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM):
+        name, options = kind.__name__, {"runs": 2000}
+        real, trademark = simulation(kind(), IDEAL, REALS, **options), simulation(kind(), **options)
+        yield Case(
+            f"{name}, 2,000 runs on 20 `Real` genes",
+            real,
+            {"Trademark": trademark},
+            {"Trademark": 1 / 3},
+        )
+        for where, space, user, free in (
+            ("`Real` genes", fi.Space(REAL_GENES, allowed=below_the_plane), IDEAL, real),
+            (
+                "Trademark",
+                fi.Space(fi.trademark.GENES, chromosomes=5, allowed=small_first_letter),
+                USER,
+                trademark,
+            ),
+        ):
+            ruled = simulation(kind(), user, space, **options)
+            yield Case(
+                f"{name}, an `@njit` rule, {where}", ruled, {"no rule": free}, {"no rule": 0.5}
+            )
+
+
+def learner_runs(space, user):
+    fi.simulate(space, fi.PreferenceLearner(), user, runs=1, rounds=2)  # compiles
+    return Batch(simulation(fi.PreferenceLearner(), user, space, runs=1000)(), rounds=1)
 
 
 def tenfold(kind):
@@ -131,8 +187,23 @@ def cases():
         rival = {"the built-in one": simulation(fi.SGA(mu=0.05))}
         yield Case(f"An `@njit` {what} of one's own", own, rival, dict.fromkeys(rival, 1 / 1.5))
     yield Case("One ask and tell", ask_and_tell, {"pymoo": pymoo_ask_and_tell}, {"pymoo": 50})
-    yield Case("The learner, one tell and ask", learner_at_round_50, limit=0.02)
-    yield Case("The learner, 1,000 runs", learner_runs, limit=60)
+    for name, task, limit in (
+        ("Trademark", (SPACE, USER), 15),
+        ("20 `Real` genes", (REALS, IDEAL), 30),
+    ):
+        yield Case(
+            f"The learner, one tell and ask, {name}",
+            partial(learner_at, 50, *task, tell_and_ask),
+            limit=0.01,
+        )
+        yield Case(f"The learner, 1,000 runs, {name}", partial(learner_runs, *task), limit=limit)
+    late = partial(learner_at, 1024, SPACE, USER)
+    for name, action in (("skip", fi.Search.skip), ("undo and tell", undo_and_tell)):
+        rival = {"a tell": partial(late, tell_and_ask)}
+        yield Case(
+            f"The learner in round 1,024, {name}", partial(late, action), rival, {"a tell": 1 / 3}
+        )
+    yield from real_cases()
     for kind in (fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM):
         yield from tenfold(kind)
 

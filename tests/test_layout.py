@@ -12,7 +12,7 @@ LAYERS = [  # a module imports from its own layer and those after it
     {"trademark"},
     {"exact"},
     {"searching"},
-    {"algorithms", "users"},
+    {"algorithms", "users", "tasks"},
     {"spaces", "bits"},
     {"rng", "appearance", "table"},
     {"_support"},
@@ -37,6 +37,8 @@ def test_imports_point_down(path):
     own = path.relative_to(PACKAGE).with_suffix("").parts[0]
     names = (name.replace("_support.aliases", "aliases") for name in imported_by(path))
     used = {f"{name}.__init__".split(".")[1] for name in names if name.startswith("fastiea")}
+    if path == PACKAGE / "users" / "__init__.py":
+        used.remove("searching")  # for `users.fit`, the one exception
     if own == "reference":
         assert used <= {"reference"}
     else:
@@ -54,7 +56,7 @@ def sources(outside=()):
 
 
 def test_only_the_compiler_folder_uses_llvm_or_numbas_private_names():
-    public = r"numba(\.(types|njit|cfunc|carray|TypingError|u?int\d+|float64))?"
+    public = r"numba(\.(types|njit|TypingError|u?int\d+|float64))?"
     public += r"|numba\.extending\.(is_jitted|overload|overload_method)"
     private = r"\bnumba\.(core|np|cpython)|_numba_type_|_nrt|get_compile_result|CompileResult"
     for path in sources(outside=["compiler"]):

@@ -39,6 +39,10 @@ long = fi.Space([7, 3], chromosomes=30)
 noisy = fi.users.Utility(rng.random((30, 2, 7)), noise=0.3)
 for algorithm in fi.CAPM(), fi.PreferenceLearner():
     digest.update(fi.simulate(long, algorithm, noisy, runs=2, seed=1).best)
+for _, space, user in fi.tasks.suite(seed=1)[5::2]:
+    for algorithm in fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM(), fi.PreferenceLearner():
+        digest.update(fi.simulate(space, algorithm, user, runs=1, rounds=9, seed=1).best)
+digest.update(fi.Space({"g": fi.Real(3, 999, log=True)}).values(np.arange(9999)[:, None]))
 digest.update(array.probability(drawn, log=True))
 print(digest.hexdigest()[:16])
 """
@@ -75,7 +79,7 @@ def other_cpus():
     "cpu", [{}, *other_cpus()], ids=lambda cpu: cpu.get("NUMBA_CPU_NAME", "own")
 )
 def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python, cpu):
-    assert python(SAMPLES, **cpu) == "534f94c89433d27a"
+    assert python(SAMPLES, **cpu) == "4101b8f69bdec9d1"
 
 
 @pytest.mark.parametrize(

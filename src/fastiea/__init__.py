@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fastiea import kernels, plots, reference, trademark, users
+from fastiea import kernels, plots, reference, tasks, trademark, users
 from fastiea.algorithms import CAPM, FPGA, PBIL, SGA, Algorithm, PreferenceLearner
 from fastiea.appearance import AppearanceArray
 from fastiea.bits.operators import crossover, mutate, reproduce
@@ -15,6 +15,7 @@ from fastiea.bits.transition import (
     transition_probability,
 )
 from fastiea.rng import Rng
+from fastiea.searching.benchmark import Benchmark, benchmark
 from fastiea.searching.comparison import Comparison
 from fastiea.searching.experiment import compare, grid
 from fastiea.searching.results import Result
@@ -37,6 +38,7 @@ __all__ = [
     "SGA",
     "Algorithm",
     "AppearanceArray",
+    "Benchmark",
     "Comparison",
     "Ordered",
     "PackedBits",
@@ -47,6 +49,7 @@ __all__ = [
     "Search",
     "Space",
     "Table",
+    "benchmark",
     "compare",
     "crossover",
     "exact",
@@ -60,6 +63,7 @@ __all__ = [
     "reference",
     "reproduce",
     "simulate",
+    "tasks",
     "trademark",
     "transition_matrix",
     "transition_probability",

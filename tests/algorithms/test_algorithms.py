@@ -5,12 +5,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import fastiea as fi
+from fastiea.algorithms import BUILT_IN
 from fastiea.commands.self_test import expect_law
 
 pytestmark = pytest.mark.bounds
 
 SPACE = fi.Space([3, 1, 10], chromosomes=2)
 USER = fi.users.Utility(np.random.default_rng(1).integers(4, size=(2, 3, 10)))
+SCALES = fi.Space({"a": 3, "b": fi.Ordered(9, cyclic=True), "c": fi.Ordered(10)}, chromosomes=2)
 CAPM = {"mu": 0.15, "alpha": 3, "uniform": 0.2}
 
 
@@ -28,7 +30,15 @@ def features(populations):
     same = (last[:, :, None] == last[:, None]).all((3, 4))
     kept = (last[:, :, None] == before[:, None]).all((3, 4))
     changed = (last[:, -1] != last[:, 0]).sum((1, 2))
-    return [*USER(last).T, *last[:, :, 1, 2].T, same.sum((1, 2)), kept.sum((1, 2)), changed]
+    moved = abs(last[:, -1] - last[:, 0]).sum(1)
+    return [
+        *moved.T,
+        *USER(last).T,
+        *last[:, :, 1, 2].T,
+        same.sum((1, 2)),
+        kept.sum((1, 2)),
+        changed,
+    ]
 
 
 def least_p(first, second):
@@ -41,6 +51,8 @@ def least_p(first, second):
     [
         ("SGA", {"mu": 0.2}),
         ("SGA", {"mu": 0.2, "picks": 1}),
+        ("SGA", {"mu": 0.1, "ordered_mu": 0.9}),
+        ("CAPM", CAPM | {"ordered_mu": 1}),
         ("FPGA", {"mu": 0.5, "population": 9}),
         ("PBIL", {"mu": 0.6, "alpha": 0.4, "shift": 0.3}),
         ("PBIL", {"mu": 0.1, "alpha": 0.7, "shared": True}),
@@ -51,10 +63,11 @@ def least_p(first, second):
     ],
     ids=str,
 )
-def test_agrees_in_law_with_its_reference(name, parameters):
+@pytest.mark.parametrize("space", [SPACE, SCALES], ids=["labels", "scales"])
+def test_agrees_in_law_with_its_reference(name, parameters, space):
     twin = getattr(fi.reference, name)(size=4, **parameters)
-    slow = fi.reference.simulate(SPACE, twin, USER, runs=1200, rounds=4, seed=1)
-    fast = play(SPACE, getattr(fi, name)(size=4, **parameters), USER, runs=20_000, rounds=4)
+    slow = fi.reference.simulate(space, twin, USER, runs=1200, rounds=4, seed=1)
+    fast = play(space, getattr(fi, name)(size=4, **parameters), USER, runs=20_000, rounds=4)
     assert least_p(slow, fast) > 1e-5
 
 
@@ -110,60 +123,6 @@ def test_elitist_algorithms_never_lose_their_best(algorithm):
     assert np.array_equal(result.best, result.best_so_far)
 
 
-@given(
-    st.lists(st.integers(1, 5), min_size=1, max_size=3),
-    st.integers(1, 3),
-    st.sampled_from([2, 3, 4, 25]),
-    st.integers(1, 2),
-)
-def test_the_learner_works_at_any_size_and_shows_no_needless_clone(
-    alleles, chromosomes, size, picks
-):
-    space, learner = (
-        fi.Space(alleles, chromosomes=chromosomes),
-        fi.PreferenceLearner(size=size, picks=min(picks, size - 1)),
-    )
-    shown = play(space, learner, indifferent(space), runs=1, rounds=4)[0]
-    assert ((shown >= 0) & (shown < alleles)).all()
-    assert {len(np.unique(designs, axis=0)) for designs in shown} == {min(size, space.size)}
-
-
-def test_the_learner_uses_only_which_designs_were_picked():
-    rounds = []
-    for answer in (
-        {"picks": [2, 7]},
-        {"picks": [7, 2]},
-        {"scores": [0, 1, 50, 3, 4, 5, 6, 9, 8, -7]},
-    ):
-        search = fi.Search(fi.trademark.space(), fi.PreferenceLearner(), seed=1)
-        for _ in range(3):
-            search.ask()
-            search.tell(**answer)
-        rounds.append(search.ask().tolist())
-    assert rounds[0] == rounds[1] == rounds[2]
-
-
-@pytest.mark.parametrize("picks", [1, 2])
-def test_the_learner_needs_under_half_of_capms_rounds_for_a_shared_taste(picks):
-    space, user = fi.trademark.space(), fi.trademark.ranking_user()
-    learner, capm = (
-        np.median(
-            fi.simulate(space, kind(picks=picks), user, runs=60, seed=1, target=90).rounds_to(90)
-        )
-        for kind in (fi.PreferenceLearner, fi.CAPM)
-    )
-    assert learner < capm / 2
-
-
-def test_the_learner_follows_a_reversed_taste_past_its_memory(random):
-    table = random.permuted(np.tile(np.arange(6.0), (3, 2, 1)), axis=2)
-    user = fi.users.Drifting(table, 5 - table, until=120)
-    result = fi.simulate(
-        fi.Space([6, 6], chromosomes=3), fi.PreferenceLearner(), user, runs=8, rounds=130, seed=1
-    )
-    assert result.mean_best[[25, -1]] == pytest.approx([30 - 30 * 25 / 119, 30], abs=1.5)
-
-
 @pytest.mark.parametrize("kind", [fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM])
 def test_default_rates_beat_the_papers_on_a_long_word(kind, random):
     """At the paper's own 20 genes, the SGA's and the FPGA's defaults are the paper's rates."""
@@ -195,3 +154,43 @@ def test_default_rates_beat_the_papers_on_a_long_word(kind, random):
 def test_bad_parameters(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("kind", BUILT_IN.values())
+def test_a_finer_scale_takes_no_more_memory_and_all_climb_it(kind):
+    coarse, fine = (
+        fi.Space({"a": fi.Real(0, 1, step=step), "b": 3}, chromosomes=3) for step in (0.1, None)
+    )
+    assert kind().new_state(fine, 50).nbytes == kind().new_state(coarse, 50).nbytes
+    user = fi.users.IdealPoint(fine, fine.encode([{"a": 0.3, "b": 1}] * 3))
+    assert fi.simulate(fine, kind(), user, runs=20, rounds=30, seed=1).mean_best[-1] > 93
+
+
+def test_an_explicit_mu_is_the_chance_that_an_ordered_gene_moves():
+    space = fi.Space({"fine": fi.Real(0, 1), "coarse": fi.Ordered(40)}, chromosomes=50)
+    rounds = play(space, fi.SGA(mu=0.3, picks=1), lambda shown, _: np.zeros(10), runs=50, rounds=2)[
+        :, 1
+    ]
+    moved = rounds[:, 1:] != rounds[:, :1]
+    assert moved.mean((0, 1, 2)) == pytest.approx([0.3, 0.3], abs=0.015)
+
+
+def own_step(state, alleles, shown, picks, scores, rng):
+    state[0] = fi.kernels.adapted_spread(state[0], picks[0], int(state[1]), len(shown))
+    state[1] = len(picks)
+    fi.kernels.cross_picks(shown, picks, shown, rng)
+    fi.kernels.mutate_by_kind(shown[len(picks) :], alleles, state[2:], 0.1, 1, state[0], rng)
+
+
+def test_the_public_kernels_make_the_sga_on_ordered_genes():
+    class Own(fi.Algorithm):
+        def new_state(self, space, rounds):
+            return np.r_[0.25, 0, space.kinds]
+
+        step = staticmethod(own_step)
+
+    space = fi.Space({"a": fi.Real(0, 1, cyclic=True), "b": 4}, chromosomes=3)
+    user = fi.users.IdealPoint(space, np.ones((3, 2)))
+    assert np.array_equal(
+        *(play(space, each, user, runs=3) for each in (Own(), fi.SGA(mu=0.1, ordered_mu=1)))
+    )

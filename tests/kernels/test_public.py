@@ -108,7 +108,7 @@ def test_every_argument_of_every_public_kernel_declares_what_it_takes():
         ("log_offspring_probability", (W[0], W[0], ~W[0], 70, 0.5, 0.5), "padding"),
         ("log_transition_probability", (W, W, NO_WEIGHTS, 70, 0.5, 0.5, ints(9)), "work is short"),
         ("log_transition_probability", (W, W, np.ones(3), 70, 0.5, 0.5, ints(999)), "rows"),
-        ("appearance_reset", (ints(99), ALLELES, 1.0), "state must"),
+        ("appearance_reset", (ints(98), ALLELES, 1.0), "state must"),
         ("appearance_update", (0 * STATE, D[0]), "state must"),
         ("appearance_update", (STATE, D[0] + 2), "allele is out of range"),
         ("appearance_sample", (STATE, RNG, ints(2, 2)), "same genes"),

@@ -38,7 +38,7 @@ def test_callers_cannot_change_a_space_through_its_labels():
         (lambda: fi.Space([2**21]), ValueError, "at most 1048576"),
         (lambda: fi.Space([3], chromosomes=0), ValueError, "chromosomes"),
         (lambda: fi.Space([3], chromosomes=10**9), ValueError, "at most"),
-        (lambda: fi.Space({"g": []}), ValueError, "labels of 'g'"),
+        (lambda: fi.Space({"g": []}), ValueError, "labels of gene 'g'"),
         (lambda: fi.Space({"g": "abc"}), TypeError, "list of labels"),
         (lambda: fi.Space({"g": ["a", "a"]}), ValueError, "twice"),
         (lambda: fi.Space({"g": [object()]}), TypeError, "JSON"),

@@ -203,3 +203,29 @@ def test_a_small_pair_beside_a_large_gene_takes_little_memory():
     assert fi.simulate(space, fi.SGA(), user, runs=2, seed=1).best.max() == 4
     with pytest.raises(ValueError, match="3 x 1 alleles"):
         user([[2, 0, 0]])
+
+
+MIXED = fi.Space({"hue": fi.Real(0, 360, cyclic=True), "cut": fi.Real(1, 100, log=True), "font": 3})
+
+
+def test_an_ideal_point_scores_by_weighted_distance(random):
+    user = fi.users.IdealPoint(
+        MIXED, MIXED.encode({"hue": 350, "cut": 10, "font": 2}), {"font": 0.25}
+    )
+    designs = random.integers(MIXED.alleles, size=(20_000, 1, 3))
+    hue, cut, font = MIXED.values(designs)[:, 0].T
+    squares = (
+        (((hue + 190) % 360 - 180) / 360) ** 2 + (np.log10(cut) / 2 - 0.5) ** 2 + 0.25 * (font != 2)
+    )
+    np.testing.assert_allclose(
+        user(designs), 100 - 100 * np.sqrt(squares / (1 / 6 + 1 / 6)), atol=1e-3
+    )
+    with pytest.raises(ValueError, match="other genes"):
+        simulate(user)
+
+
+@pytest.mark.parametrize("form", [lambda user: user, njit], ids=["python", "njit"])
+def test_a_user_is_given_the_values(form):
+    user = form(lambda shown, context: context.values[:, 0, 1] + context.values[:, 0, 2])
+    result = fi.simulate(MIXED, fi.SGA(), user, runs=3, rounds=4, seed=1, keep_populations=True)
+    assert np.array_equal(result.best, MIXED.values(result.populations)[..., 0, 1:].sum(3).max(2))

@@ -42,3 +42,9 @@ def empty(shape: tuple[int, ...], dtype: DTypeLike, what: str) -> Array:
         sides = " x ".join(map(describe, shape))
         require(math.prod(shape) * np.dtype(dtype).itemsize, f"{what} ({sides})")
     return np.empty(shape, dtype)
+
+
+def aligned_like(state: Array) -> Array:
+    """An empty 1-D array that starts on a cache line, so that no vector in it straddles two."""
+    spare = np.empty(len(state) + 8, state.dtype)
+    return spare[-spare.ctypes.data % 64 // 8 :][: len(state)]

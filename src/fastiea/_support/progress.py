@@ -1,8 +1,10 @@
-"""A progress bar that appears only on a terminal, and only once work has run for a while."""
+"""Long work: a progress bar on a terminal, and keeping what has finished."""
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
+
+_KEPT = "This exception's .finished is"
 
 
 @contextlib.contextmanager
@@ -21,3 +23,16 @@ def progress_bar(
             bar.update(done - bar.n)
 
         yield report
+
+
+@contextlib.contextmanager
+def keeping(finished: Sized) -> Iterator[None]:
+    """Ctrl-C or an error leaves with the work that had ended, as its attribute `finished`."""
+    try:
+        yield
+    except BaseException as error:
+        notes = [note for note in getattr(error, "__notes__", ()) if not note.startswith(_KEPT)]
+        vars(error).update(
+            finished=finished, __notes__=notes + [f"{_KEPT} {finished}."] * bool(finished)
+        )
+        raise

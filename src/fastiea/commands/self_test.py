@@ -6,11 +6,17 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special, stats
 
 import fastiea as fi
 from fastiea import reference
 from fastiea._support.aliases import Array
+from fastiea.algorithms.learner import new_model
+from fastiea.kernels.compiler.layout import parts_of
+from fastiea.kernels.compiler.simd import LANES
+from fastiea.kernels.learning.model import MODEL, observe
+from fastiea.kernels.learning.posterior import log_posterior
+from fastiea.kernels.learning.sampler import advance_chains, start_chains
 
 FALSE_ALARM = 1e-9
 """The chance that a correct sampler fails one test of its law."""
@@ -24,9 +30,13 @@ class Mismatch(AssertionError):
     """A kernel disagrees with what it is checked against."""
 
 
-def expect_close(what: str, got: ArrayLike, wanted: ArrayLike, *, floor: float = 0.0) -> None:
-    """Values agree to 1e-11, relative to the larger of their size and `floor`."""
-    if np.shape(got) != np.shape(wanted) or not np.allclose(got, wanted, 1e-11, 1e-11 * floor):
+def expect_close(
+    what: str, got: ArrayLike, wanted: ArrayLike, *, floor: float = 0.0, tolerance: float = 1e-11
+) -> None:
+    """Values agree to `tolerance`, relative to the larger of their size and `floor`."""
+    if np.shape(got) != np.shape(wanted) or not np.allclose(
+        got, wanted, tolerance, tolerance * floor
+    ):
         raise Mismatch(f"{what} is {got!s}, but should be {wanted!s}")
 
 
@@ -165,21 +175,87 @@ def _appearance() -> None:
 
 @_check("the four algorithms")
 def _algorithms() -> None:
-    space = fi.Space([3, 5], chromosomes=2)
-    user = fi.users.Utility(np.random.default_rng(9).integers(5, size=(2, 2, 5)))
+    user = fi.users.Utility(np.random.default_rng(9).integers(5, size=(2, 2, 12)))
+    spaces = [fi.Space({"a": 3, "b": second}, chromosomes=2) for second in (5, fi.Ordered(12))]
     settings: dict[str, dict[str, float]] = {
         "SGA": {},
         "FPGA": {"population": 8},
         "PBIL": {"alpha": 0.5},
         "CAPM": {"alpha": 3, "uniform": 0.2},
     }
-    for name, rates in settings.items():
+    for space, (name, rates) in itertools.product(spaces, settings.items()):
         algorithm, twin = (getattr(side, name)(size=4, mu=0.3, **rates) for side in (fi, reference))
         fast = fi.simulate(space, algorithm, user, rounds=3, seed=1, keep_populations=True)
-        slow = reference.simulate(space, twin, user, runs=1000, rounds=3, seed=1)
+        slow = reference.simulate(space, twin, user, runs=500, rounds=3, seed=1)
         totals = (user(np.asarray(shown)[:, -1]).sum(1) for shown in (fast.populations, slow))
         if not stats.mannwhitneyu(*totals).pvalue >= FALSE_ALARM:
             raise Mismatch(f"{name} and its reference show rounds of different quality")
+
+
+@_check("the learner's posterior")
+def _posterior() -> None:
+    space = fi.Space({"a": 3, "b": fi.Real(0, 1), "c": fi.Ordered(9, cyclic=True)}, chromosomes=2)
+    random, scores = np.random.default_rng(1), ([2, 1, 0, 0], [1, 4, 3, 2], [1, 0, 1, 1])
+    answers = [
+        reference.learner.Answer(random.integers(space.alleles, size=(4, *space.shape)), each, age)
+        for age, each in enumerate(scores)
+    ]
+    state, values = _model_of(space, answers), np.empty(LANES)
+    model = parts_of(MODEL, state)
+    model.position[:] = random.normal(0, 0.7, len(model.position))
+    log_posterior(state, values)
+
+    def literal(coordinates: Array) -> float:
+        taste = reference.learner.Taste(
+            coordinates, space.alleles.tolist(), space.kinds.tolist(), 2
+        )
+        return taste.log_posterior(answers)
+
+    points = model.position.reshape(-1, LANES).T
+    slopes = [
+        (literal(points[0] + h) - literal(points[0] - h)) / 2e-6
+        for h in 1e-6 * np.eye(points.shape[1])
+    ]
+    got, wanted = np.r_[values, model.gradient[::LANES]], [*map(literal, points), *slopes]
+    expect_close("[the log posterior, its gradient]", got, wanted, floor=10, tolerance=1e-5)
+
+
+@_check("the learner's sampler")
+def _sampler() -> None:
+    """With one gene of two alleles, the posterior of their difference is a triple integral."""
+    answers = [
+        reference.learner.Answer(np.array([[[0]], [[1]]]), [k < 5, k == 5], 0) for k in range(6)
+    ]
+    state, rng, leads = _model_of(fi.Space([2]), answers), fi.Rng(1), []
+    start_chains(state, rng)
+    for run in range(1600):
+        advance_chains(state, 10, run < 100, rng)
+        leads.append(np.subtract(*parts_of(MODEL, state).taste.reshape(-1, LANES)[:2]))
+    lead, (nodes, weights) = (
+        np.linspace(-19.995, 19.995, 4000),
+        np.polynomial.hermite_e.hermegauss(30),
+    )
+    prior = np.zeros_like(lead)
+    for (x, a), (y, b) in itertools.product(zip(nodes, weights, strict=True), repeat=2):
+        # With points of 1 in the shared part for one allele, and in the own part for the other.
+        taste = reference.learner.Taste(np.r_[x, y, [0] * 5, 1, 0, 0, 1], [2], [0], 1)
+        prior += a * b * stats.norm.pdf(lead, 0, np.sqrt(2 * (taste.points**2).sum() + 1e-4))
+    density, edges = (
+        prior * special.expit(lead) ** 5 * special.expit(-lead),
+        np.arange(-0.5, 4, 0.5),
+    )
+    law = np.bincount(np.digitize(lead, edges), density) / density.sum()
+    expect_law("the sampler", np.digitize(leads[100:], edges), law)
+
+
+def _model_of(space: fi.Space, answers: list[reference.learner.Answer]) -> Array:
+    state = new_model(space, len(answers[0].scores), len(answers))
+    head = parts_of(MODEL, state).head
+    for designs, scores, age in answers:
+        head["round"] = -age
+        observe(state, designs, np.array(scores, float))
+    head["round"] = 0
+    return state
 
 
 @_check("the exact model")

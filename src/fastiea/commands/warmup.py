@@ -11,10 +11,13 @@ import fastiea as fi
 from fastiea import capi
 from fastiea._support.aliases import Array
 from fastiea.algorithms import BUILT_IN
+from fastiea.algorithms.learner import new_model
 from fastiea.kernels.compiler.cache import CACHE_FOLDER
 from fastiea.kernels.compiler.jit import compile_for
+from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs import judging
 from fastiea.kernels.foreign import containers, lists
+from fastiea.kernels.learning.posterior import log_posterior
 from fastiea.kernels.random.masks import BLOCK
 from fastiea.kernels.steps import loop
 
@@ -74,6 +77,18 @@ def _searches() -> None:
         )
         search = fi.Search(space, kind())
         search.tell(scores=user(search.ask()))
+        search.ask()
+        search.tell([0], dislikes=[1])
+    genes = {"a": fi.Real(0, 1), "b": 2}
+    ruled = fi.Space(genes, forbid=[{"b": 0}], allowed=lambda values: values[0, 0] < 0.5)
+    search = fi.Search(ruled, fi.PreferenceLearner(), repeats=False)
+    search.tell(scores=fi.users.IdealPoint(ruled, [0, 0])(search.ask()))
+    search.lock({"b": 1})
+    search.add(search.best())
+    for each in (fi.users.fit(search), lambda shown, _: shown[:, 0, 0]):
+        fi.simulate(ruled, fi.SGA(), each, runs=1, rounds=2, repeats=False)
+    fi.tasks.suite()
+    log_posterior(new_model(ruled, 2, 1), np.empty(LANES))
     compile_for(judging.judge_by_c, loop.JUDGE)
 
 

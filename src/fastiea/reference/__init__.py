@@ -4,7 +4,7 @@ Names and arguments match the fast ones, on plain arrays, without their checks. 
 imports the rest of fastiea, so a fault there cannot hide in both.
 """
 
-from fastiea.reference import exact
+from fastiea.reference import exact, learner
 from fastiea.reference.algorithms import CAPM, FPGA, PBIL, SGA, simulate
 from fastiea.reference.appearance import AppearanceArray
 from fastiea.reference.operators import crossover, mutate, reproduce
@@ -24,6 +24,7 @@ __all__ = [
     "AppearanceArray",
     "crossover",
     "exact",
+    "learner",
     "mutate",
     "offspring_distribution",
     "offspring_probability",

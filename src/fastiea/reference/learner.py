@@ -19,8 +19,9 @@ class Answer(NamedTuple):
 class Taste:
     """One point of the model's space, from its coordinates.
 
-    In order, those are six scales, the shared points, each chromosome's own points, the centres,
-    and the weights. `kinds` is 0 for an unordered gene, 1 for an ordered and 2 for a cyclic one.
+    In order, those are seven scales, the shared points, each chromosome's own points, the centres,
+    the weights and the tilts.
+    `kinds` is 0 for an unordered gene, 1 for an ordered and 2 for a cyclic one.
     """
 
     def __init__(
@@ -30,27 +31,30 @@ class Taste:
         self.labelled = [gene for gene, kind in enumerate(kinds) if not kind]
         self.ordered = [gene for gene, kind in enumerate(kinds) if kind]
         width, axes = sum(alleles[gene] for gene in self.labelled), chromosomes * len(self.ordered)
-        cuts = np.cumsum([6, width, chromosomes * width, axes])
-        scales, shared, own, centres, weights = np.split(coordinates, cuts)
-        self.standard_normals = np.concatenate([scales, shared, own, weights])
+        cuts = np.cumsum([7, width, chromosomes * width, axes, axes])
+        scales, shared, own, centres, weights, tilts = np.split(coordinates, cuts)
+        self.standard_normals = np.concatenate([scales, shared, own, weights, tilts])
 
         def scale(k: int, median: float, width: float, ceiling: float) -> float:
             return 1 / (1 / (median * math.exp(width * scales[k])) + 1 / ceiling)
 
         labels = max(chromosomes * len(self.labelled) / 20, 1)
         shared_scale = scale(0, math.exp(-0.8) / labels, 1, 12)
-        own_scale = scale(1, math.exp(0.4), 1, 12)
+        own_scale = scale(1, math.exp(0.3), 1, 12)
         self.forgetting = scale(2, math.exp(-4.5), 1, 1)
-        steepness = scale(3, math.exp(8) / max(axes, 1), 1.6, 1e6)
-        self.bluntness = scale(4, math.exp(1), 1.2, 1e3)
+        steepness = scale(3, math.exp(8.5) / max(axes, 1), 1.25, 1e6)
+        self.bluntness = scale(4, 1, 1.1, 1e3)
         self.cohesion = scale(5, math.exp(1.5), 2.5, 1e5)
         self.points = shared_scale * shared + own_scale * own.reshape(chromosomes, width)
         self.centres = centres.reshape(chromosomes, len(self.ordered))
-        self.weights = steepness * np.exp(weights).reshape(self.centres.shape)
+        self.weights = steepness * np.exp(scale(6, 1, 0.6, 4) * weights).reshape(self.centres.shape)
+        self.tilts = (
+            tilts.reshape(2, *self.centres.shape) * 1.2 * np.sqrt(self.weights / max(axes, 1))
+        )
 
     def utility(self, design: NDArray[Any]) -> float:
         """The points of the unordered alleles, less the distance from the ideal point."""
-        points, squares = 0.0, self.bluntness**2
+        points, ways = 0.0, np.zeros(self.centres.shape)
         for c in range(self.chromosomes):
             start = 0
             for gene in self.labelled:
@@ -60,7 +64,9 @@ class Taste:
                 cyclic = self.kinds[gene] == 2
                 level = design[c, gene] / max(self.alleles[gene] - (not cyclic), 1)
                 way = level - self.centres[c, k]
-                squares += self.weights[c, k] * (math.remainder(way, 1) if cyclic else way) ** 2
+                ways[c, k] = math.remainder(way, 1) if cyclic else way
+        squares = self.bluntness**2 + (self.weights * ways**2).sum()
+        squares += sum((tilt * ways).sum() ** 2 for tilt in self.tilts)
         return points - math.sqrt(squares)
 
     def log_prior(self) -> float:

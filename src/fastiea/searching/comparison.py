@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastiea._support import checks, memory
+from fastiea._support.aliases import Array
 from fastiea.algorithms.protocol import Algorithm
 from fastiea.searching.results import Result, score_name
 from fastiea.table import Table
@@ -106,12 +107,8 @@ class Comparison(Mapping[str, Result]):
         were stopped, their target. `difference` is the mean of first minus second; `p_adjusted`
         controls the false discovery rate (Benjamini-Yekutieli).
         """
-        from scipy import stats
-
         if round is not None and target is not None:
             raise ValueError("give round or target, not both")
-        if len(self) < 2:
-            return Table()
         lead = min(self.values(), key=lambda each: np.inf if each.target is None else each.target)
         rounds = lead.best.shape[1]
         if round is None and target is None:
@@ -130,13 +127,9 @@ class Comparison(Mapping[str, Result]):
             gaps = values[first] - values[second]
             if target is None:
                 gaps[abs(gaps) <= lead.rounding_at(values[first])] = 0
-            p = float(stats.wilcoxon(gaps).pvalue) if gaps.any() else 1.0
             pair = {"first": first, "second": second, "measure": measure, **_stop(lead)}
-            rows.append(pair | {"difference": float(gaps.mean()), "p": p})
-        adjusted = stats.false_discovery_control([row["p"] for row in rows], method="by")
-        for row, p in zip(rows, np.atleast_1d(adjusted).tolist(), strict=True):
-            row["p_adjusted"] = p
-        return rows
+            rows.append(pair | {"difference": float(gaps.mean()), "p": signed_rank_p(gaps)})
+        return with_adjusted_p(rows)
 
     def _rows(self, name: str, columns: dict[str, Any]) -> list[dict[str, Any]]:
         algorithm = self.algorithms[name]
@@ -154,3 +147,21 @@ class Comparison(Mapping[str, Result]):
 
 def _stop(result: Result) -> dict[str, Any]:
     return {} if result.target is None else {"stopped_at": result.target}
+
+
+def signed_rank_p(gaps: Array) -> float:
+    """Wilcoxon's p for paired differences."""
+    from scipy import stats
+
+    return float(stats.wilcoxon(gaps).pvalue) if gaps.any() else 1.0
+
+
+def with_adjusted_p(rows: Table) -> Table:
+    """The rows, with p-values that control the false discovery rate (Benjamini-Yekutieli)."""
+    from scipy import stats
+
+    adjusted = stats.false_discovery_control([row["p"] for row in rows], method="by")
+    return Table(
+        row | {"p_adjusted": p}
+        for row, p in zip(rows, np.atleast_1d(adjusted).tolist(), strict=True)
+    )

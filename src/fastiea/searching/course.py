@@ -11,9 +11,9 @@ from fastiea._support.aliases import Array
 from fastiea.kernels.designs.guard import DISLIKED, KEPT, REJECTED
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng
-from fastiea.searching.guard import RAN_OUT, Guard
 from fastiea.searching.history import PENDING, STEERED, TOLD, UNDONE, History, Showing, frozen
 from fastiea.searching.replay import Draw, Player
+from fastiea.spaces.guard import RAN_OUT, Guard
 from fastiea.spaces.space import checked_designs
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from fastiea._support import checks, memory
-from fastiea._support.progress import progress_bar
+from fastiea._support.progress import keeping, progress_bar
 from fastiea.algorithms import BUILT_IN, Algorithm
 from fastiea.algorithms.protocol import require_a_choice
 from fastiea.rng import Rng, Seed
@@ -49,29 +49,27 @@ def compare(
     Unless `answers` says otherwise, built-in algorithms are all told the picks alone.
     After Ctrl-C or an error, the exception's `finished` is the comparison of those that had ended.
     """
-    named = _named(algorithms)
+    named = named_algorithms(algorithms)
     runs, rounds = checks.integer("runs", runs), checks.integer("rounds", rounds)
     memory.require(8 * len(named) * runs * rounds, f"the results of {len(named):,} algorithms")
     for algorithm in named.values():
         require_a_choice(algorithm)
     options |= {"runs": runs, "rounds": rounds, "progress": progress}
-    rng, results = Rng(seed), {}
-    try:
-        with progress_bar(len(named), "comparing", "algorithm", progress) as report:
-            for name, algorithm in named.items():
-                built_in = type(algorithm) in BUILT_IN.values()
-                settings: Any = {"answers": "picks" if built_in else "scores"} | options
-                results[name] = simulate(space, algorithm, user, seed=copy.copy(rng), **settings)
-                report(len(results))
-    except BaseException as error:
-        finished = vars(error)["finished"] = Comparison(named, results).only(results)
-        if finished:
-            error.add_note(f"This exception's .finished is {finished}.")
-        raise
-    return Comparison(named, results)
+    rng, done = Rng(seed), Comparison({}, {})
+    with keeping(done), progress_bar(len(named), "comparing", "algorithm", progress) as report:
+        for name, algorithm in named.items():
+            built_in = type(algorithm) in BUILT_IN.values()
+            settings: Any = {"answers": "picks" if built_in else "scores"} | options
+            result = simulate(space, algorithm, user, seed=copy.copy(rng), **settings)
+            done.algorithms[name], done.results[name] = algorithm, result
+            report(len(done))
+    return done
 
 
-def _named(algorithms: Iterable[Algorithm] | Mapping[str, Algorithm]) -> dict[str, Algorithm]:
+def named_algorithms(
+    algorithms: Iterable[Algorithm] | Mapping[str, Algorithm],
+) -> dict[str, Algorithm]:
+    """Algorithms by their labels, unless a dict names them."""
     given = checks.several(
         "algorithms", algorithms.values() if isinstance(algorithms, Mapping) else algorithms
     )

@@ -26,8 +26,8 @@ from fastiea.algorithms.protocol import (
 from fastiea.kernels.compiler.jit import compile_for
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng
-from fastiea.searching.guard import Guard
 from fastiea.searching.results import Result
+from fastiea.spaces.guard import Guard
 from fastiea.spaces.space import Space
 from fastiea.users.functions import judge_for
 from fastiea.users.protocol import Judge
@@ -148,7 +148,7 @@ class Job:
     def _new_desk(self, plan: loop.Plan, judge: Judge, guard: Guard) -> loop.Desk:
         size = self.algorithm.size
         return loop.Desk(
-            state=np.empty_like(plan.fresh_state),
+            state=memory.aligned_like(plan.fresh_state),
             alleles=plan.alleles.copy(),
             shown=np.empty((size, *self.space.shape), np.int64),
             picks=np.empty(self.algorithm.picks, np.int64),

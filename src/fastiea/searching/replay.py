@@ -13,8 +13,8 @@ from fastiea.algorithms.protocol import bad_designs, checked_state, in_place, la
 from fastiea.kernels.designs.guard import draw_allowed
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng
-from fastiea.searching.guard import Guard
 from fastiea.searching.history import History, Showing
+from fastiea.spaces.guard import Guard
 
 _FIRST_HORIZON = 128
 _KEPT_STATES, _KEPT_BYTES = 32, 2**28
@@ -90,7 +90,8 @@ class Replay:
             designs = told.designs.copy()
             self._step(state, alleles, designs, np.array(told.picks), told.step_scores(), rng)
         if self._steer:
-            self._steer(state, self._alleles.copy(), designs, guard.guidance(draw.disliked), rng)
+            guidance = guard.guidance([(each.designs, each.verdicts()) for each in draw.disliked])
+            self._steer(state, self._alleles.copy(), designs, guidance, rng)
             guard.raise_failure()
         if not loop.in_range(designs, self._limits):
             raise bad_designs(history.algorithm, f"in round {round_}")

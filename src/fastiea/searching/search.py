@@ -31,8 +31,10 @@ from fastiea.searching.history import (
     frozen,
     require_consistent,
 )
+from fastiea.searching.taste import FittedTaste
 from fastiea.spaces.space import Space, checked_designs, with_locks
 from fastiea.table import Table
+from fastiea.users.ideal import DistanceUser
 
 
 class Search:
@@ -226,6 +228,11 @@ class Search:
         """The design to recommend now: the algorithm's best guess, or the latest first pick."""
         return self._course.best()
 
+    def taste(self, *, confidence: float = 0.9) -> Table:
+        """The points of each gene's labels, with credible intervals, fitted to the answers."""
+        confidence = checks.probability("confidence", confidence)
+        return self._fitted().table(confidence)
+
     def shuffle(self) -> list[int]:
         """The places of the pending round in a random order for display, which the log records."""
         pending = self._asked("shuffle")
@@ -289,8 +296,19 @@ class Search:
     def _history(self) -> History:
         return self._course.history
 
+    def _fitted(self) -> FittedTaste:
+        return FittedTaste(self.space, self._course.standing(), self._course.stream(loop.TASTE, 0))
+
     def _asked(self, action: str) -> Showing:
         pending = self._course.pending
         if pending.shown_at is None:
             raise ValueError(f"no round is pending: call ask before {action}")
         return pending
+
+
+def fit(search: Search) -> DistanceUser:
+    """A simulated user who picks as the person behind `search` did.
+
+    Its `utility` and `noise` are in the units of `Search.taste`.
+    """
+    return checks.instance("search", search, Search)._fitted().user()

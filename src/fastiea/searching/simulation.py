@@ -19,9 +19,9 @@ from fastiea.algorithms.protocol import (
 )
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Seed, state_of
-from fastiea.searching.guard import RAN_OUT
 from fastiea.searching.job import Job, abandoned
 from fastiea.searching.results import Result
+from fastiea.spaces.guard import RAN_OUT
 from fastiea.spaces.space import Space, checked_designs, with_locks
 from fastiea.users.functions import judge_for
 

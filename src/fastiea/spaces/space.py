@@ -14,7 +14,7 @@ from fastiea._support.json_data import json_key
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.designs.scales import SCALE_ROWS, values_of
-from fastiea.spaces.genes import Real, gene_from, gene_from_json
+from fastiea.spaces.genes import Gene, Real, gene_from, gene_from_json
 
 MAX_LENGTH = 2**20
 
@@ -93,10 +93,7 @@ class Space:
     @functools.cached_property
     def scales(self) -> Array:
         """The kernels' table from alleles to values. It is empty if no gene is a `Real`."""
-        if not any(isinstance(gene, Real) for gene in self._genes.values()):
-            return np.empty((SCALE_ROWS, 0))
-        columns = np.array([gene.scale for gene in self._genes.values()], float).T
-        return np.pad(np.tile(columns, self._chromosomes), ((0, 0), (0, LANES)), "edge").copy("C")
+        return _scales_of(list(self._genes.values()), self._chromosomes)
 
     @property
     def chromosomes(self) -> int:
@@ -133,6 +130,14 @@ class Space:
         genes = checks.whole("design", design)
         checks.within_alleles("design", genes, self._alleles)
         return labelled(genes.tolist(), self.values(genes).tolist())
+
+    def labels(self, name: str, alleles: ArrayLike) -> list[Any]:
+        """The labels of some alleles of one gene."""
+        self.place_of(name)
+        gene, column = self._genes[name], checks.whole("alleles", alleles).reshape(-1, 1).copy()
+        checks.within_alleles("alleles", column, np.array([gene.count]))
+        values_of(_scales_of([gene], 1), column, values := np.empty(column.shape))
+        return list(map(gene.label, column.ravel().tolist(), values.ravel().tolist()))
 
     def locate(self, labels: Mapping[str, Any]) -> list[tuple[int, int]]:
         """The number and the allele of each gene that `labels` names."""
@@ -201,10 +206,8 @@ class Space:
         return terms
 
     def _labels_of(self, terms: list[tuple[int, int]]) -> dict[str, Any]:
-        chromosome, names = np.zeros(len(self._alleles), np.int64), self.names
-        chromosome[[gene for gene, _ in terms]] = [allele for _, allele in terms]
-        labels = self.decode(chromosome)
-        return {names[gene]: labels[names[gene]] for gene, _ in terms}
+        names = self.names
+        return {names[gene]: self.labels(names[gene], [allele])[0] for gene, allele in terms}
 
     def _alleles_of(self, labels: Any) -> list[Any]:
         if isinstance(labels, list | tuple):
@@ -214,6 +217,13 @@ class Space:
         if set(labels) != set(self._genes):
             raise ValueError(f"labels must name the genes {self.names}, not {tuple(labels)}")
         return [gene.allele(labels[name], name) for name, gene in self._genes.items()]
+
+
+def _scales_of(genes: list[Gene], chromosomes: int) -> Array:
+    if not any(isinstance(gene, Real) for gene in genes):
+        return np.empty((SCALE_ROWS, 0))
+    columns = np.array([gene.scale for gene in genes], float).T
+    return np.pad(np.tile(columns, chromosomes), ((0, 0), (0, LANES)), "edge").copy("C")
 
 
 def checked_designs(name: str, space: Space, value: ArrayLike | None, most: int) -> Array:

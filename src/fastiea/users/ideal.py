@@ -21,19 +21,19 @@ class DistanceUser(DataUser):
 
     _kernel = staticmethod(judge_by_ideal)
 
-    def __init__(
-        self, space: Space, noise: float, ideal: Array, weights: Array, **parts: Any
-    ) -> None:
+    def __init__(self, space: Space, noise: float, by_position: ArrayLike, **parts: Any) -> None:
+        """The rows of `by_position` are the ideal alleles, the weights, and any tilts."""
         self._noise = checks.non_negative("noise", noise)
         self._shape, self._alleles, self._genes = space.shape, space.alleles, _genes_of(space)
-        unordered = np.broadcast_to(space.kinds == UNORDERED, space.shape)
-        vectors = {"ideal": ideal, "weights": weights, "unordered": unordered}
+        unordered = np.tile(space.kinds == UNORDERED, space.chromosomes)
+        rows = np.pad(np.vstack([unordered, by_position]), ((0, 0), (0, LANES)))
         self._data = IDEAL.new(
-            length=math.prod(space.shape),
+            length=len(unordered),
+            tilted=len(rows) - 3,
             entries=len(parts.get("points", ())),
             noise=self._noise,
             metric=new_metric(space.alleles, space.kinds, space.chromosomes),
-            **{name: np.pad(each.ravel(), (0, LANES)) for name, each in vectors.items()},
+            **dict(zip(("unordered", "ideal", "weights"), rows, strict=False), tilts=rows[3:]),
             **parts,
         )
 
@@ -65,7 +65,8 @@ class IdealPoint(DistanceUser):
         (design,) = checked_designs("ideal", space, checks.whole("ideal", ideal), 1)
         relative = _checked_weights(weights, space)
         typical = math.fsum((relative * _mean_squares(space, design)).flat)
-        super().__init__(space, noise, design, relative * (1e4 / (typical or 1)), top=100.0)
+        scaled = relative * (1e4 / (typical or 1))
+        super().__init__(space, noise, [design.ravel(), scaled.ravel()], top=100.0)
 
 
 def _genes_of(space: Space) -> tuple[Any, ...]:

@@ -28,7 +28,7 @@ def add_up(state):
 
 def test_python_and_compiled_code_open_a_layout_alike():
     state = GRID.new(rows=2, columns=2, rate=0.5, cells=[[1, 2, 3], [4, 5, 6]])
-    assert add_up(state) == len(state) == 3 + 6 + 4
+    assert add_up(state) == len(state) == 8 + 6 + 4
     assert parts_of(GRID, state).sums.tolist() == [0, 3, 0, 7.5]
     for short in (state[:-1], state[:1]):
         with pytest.raises(ValueError, match="too short"):

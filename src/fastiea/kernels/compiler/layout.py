@@ -40,7 +40,7 @@ class Layout:
         self._arrays = {key: part for key, part in declared.items() if isinstance(part, tuple)}
         scalars = [(key, part) for key, part in declared.items() if key not in self._arrays]
         self._head = np.dtype([(key, int) for key in self._sizes] + scalars, align=True)
-        self._scalars = self._head.itemsize // 8
+        self._scalars = -(-len(self._head.names or ()) // 8) * 8  # so that vectors start on a line
         self._parts: Any = collections.namedtuple(name, ["head", *self._arrays])  # type: ignore[misc]
         self._numba_type_ = _LayoutType(name, self)
 
@@ -60,7 +60,7 @@ class Layout:
         return state
 
     def _head_of(self, state: Array) -> Any:
-        return state[: self._scalars].view((np.record, self._head))[0]
+        return state[: self._head.itemsize // 8].view((np.record, self._head))[0]
 
     def _type_of(self, name: str) -> Any:
         if name in self._arrays:

@@ -5,7 +5,7 @@ also fills `utilities`.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import float64, int64, uint64
@@ -46,12 +46,13 @@ TABLES = Layout(
 
 IDEAL = Layout(
     "IdealPoint",
-    lambda length, entries: {
+    lambda length, tilted, entries: {
         "top": float,  # the score is top - sqrt(bluntness + the weighted squares) + points
         "bluntness": float,
         "noise": float,
         "ideal": (float64, length + LANES),
         "weights": (float64, length + LANES),
+        "tilts": (float64, tilted, length + LANES),  # each adds the square of a weighted sum
         "metric": (float64, 3, length + LANES),
         "unordered": (float64, length + LANES),  # 1 where any other allele is a whole range away
         "starts": (int64, length),  # of each position's points, or -1 if it has none
@@ -120,6 +121,11 @@ def judge_by_tables(
     add_noise(head.noise, moment.rng, scores, utilities)
 
 
+@inline
+def _from_ideal(parts: Any, design: Array, at: int) -> Any:
+    return as_floats(load_first(design, at, min(LANES, len(design) - at))) - load(parts.ideal, at)
+
+
 @short_kernel
 def judge_by_ideal(
     data: Array, shown: Array, moment: Moment, scores: Array, utilities: Array
@@ -127,15 +133,21 @@ def judge_by_ideal(
     """Score by the distance from an ideal design, then add noise."""
     parts, (designs, length) = parts_of(IDEAL, data), as_rows(shown)
     for k in range(len(designs)):
-        squares = splat(0.0)
+        squares, total = splat(0.0), parts.head.bluntness
         for at in range(0, length, LANES):
-            genes = load_first(designs, k * length + at, min(LANES, length - at))
-            levels = as_floats(genes) - load(parts.ideal, at)
+            levels = _from_ideal(parts, designs[k], at)
             way, apart = in_ranges(levels, parts.metric, at), minimum(levels * levels, 1.0)
             squares += load(parts.weights, at) * maximum(
                 way * way, apart * load(parts.unordered, at)
             )
-        scores[k] = parts.head.top - math.sqrt(parts.head.bluntness + sum_floats(squares))
+        for tilt in parts.tilts:
+            leans = splat(0.0)
+            for at in range(0, length, LANES):
+                leans += load(tilt, at) * in_ranges(
+                    _from_ideal(parts, designs[k], at), parts.metric, at
+                )
+            total += sum_floats(leans) * sum_floats(leans)
+        scores[k] = parts.head.top - math.sqrt(total + sum_floats(squares))
         for at in range(length if parts.head.entries else 0):
             if parts.starts[at] >= 0:
                 scores[k] += parts.points[uint64(parts.starts[at] + designs[k, at])]

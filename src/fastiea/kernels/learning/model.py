@@ -4,8 +4,10 @@ A design's utility is the sum of its unordered alleles' points, less its distanc
 point in the ordered genes:
 
     u = sum(shared_scale * shared[allele] + own_scale * own[chromosome, allele])
-        - sqrt(bluntness**2 + sum(weight * (level - centre)**2))
+        - sqrt(bluntness**2 + sum(weight * way**2) + sum(tilt * way)**2 + sum(tilt' * way)**2)
 
+Here `way` is a level less the ideal point's centre. The two tilts let genes go together.
+The weights are log-normal: `steepness` is their median, and `disparity` their logs' deviation.
 Eight chains follow the posterior, one to a vector lane, so most arrays hold a vector for each
 entry. A cell is one unordered allele of one chromosome, and an axis one ordered gene of one.
 """
@@ -16,44 +18,42 @@ from typing import Any, TypeAlias
 import numpy as np
 from numba import float64, int64
 
-from fastiea._support.aliases import Array
-from fastiea.kernels.compiler.jit import helper, inline
+from fastiea._support.aliases import Array, Stream
+from fastiea.kernels.compiler.jit import inline, kernel
+from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.simd import LANES
+from fastiea.kernels.compiler.views import designs_view, flat_view
+from fastiea.kernels.designs.operators import as_rows, copy_row, randomise_designs
 from fastiea.kernels.designs.scales import UNORDERED, new_metric
 from fastiea.kernels.random.elementary import log
 
-# A position holds these, on a log scale; then `shared`, `own`, the centres and the log weights.
-SHARED, OWN, FORGETTING, STEEPNESS, BLUNTNESS, COHESION, SCALES = range(7)
+# A position holds these, on a log scale; then `shared`, `own`, centres, log weights, tilts.
+SHARED, OWN, FORGETTING, STEEPNESS, BLUNTNESS, COHESION, DISPARITY, SCALES = range(8)
+
+# Each scale is log-normal, and then approaches its ceiling smoothly. Utilities are in logits.
+_LOG_MEDIANS = (-0.8, 0.3, -4.5, 8.5, 0.0, 1.5, 0.0)
+WIDTHS = (1.0, 1.0, 1.0, 1.25, 1.1, 2.5, 0.6)
+CEILINGS = (12.0, 12.0, 1.0, 1e6, 1e3, 1e5, 4.0)
+
+PER_AXIS = 4
+TRAJECTORIES = 4
 
 Model: TypeAlias = Any
-"""The parts of a state whose layout includes `model_parts`."""
+"""The parts of a state of the layout `MODEL`."""
 
 
-def model_parts(
+def _declare(
     chromosomes: int, labelled: int, alleles: int, ordered: int, shown: int, memory: int
 ) -> dict[str, Any]:
     """The sizes count one chromosome's unordered genes, their alleles, and its ordered genes."""
     cells, axes = chromosomes * alleles, chromosomes * ordered
-    coordinates = (float64, LANES * (SCALES + alleles + cells + 2 * axes))
-    tastes = (float64, LANES * (cells + 2 * axes + 1))  # points, centres, weights, bluntness**2
+    coordinates = (float64, LANES * (SCALES + alleles + cells + PER_AXIS * axes))
+    tastes = (float64, LANES * (cells + PER_AXIS * axes + 1))  # points, those four, bluntness**2
     return {
         "recorded": int,  # observations, of which the last `memory` are kept
         "round": int,
-        "medians": (float64, SCALES),  # the logs of the scales at the middle of their priors
-        "widths": (float64, 7),
-        "labels": (int64, chromosomes * labelled, 2),  # a position, and its first cell's vector
-        "axes": (int64, axes),  # positions
-        "units": (float64, axes),  # one level, as a share of the range
-        "cyclic": (float64, axes),  # 1 or 0
-        # Observations: designs from the best down, in tiers whose members tie.
-        "sizes": (int64, memory),
-        "rounds": (int64, memory),
-        "shares": (float64, memory, shown),  # the weight of each design's win over the lower tiers
-        "ends_tier": (int64, memory, shown),
-        "changes": (int64, memory, shown),  # the unordered genes that differ from the first design
-        "changed": (int64, memory, shown, chromosomes * labelled, 2),  # its cell and the first's
-        "levels": (float64, memory, shown, axes),
-        # The chains.
+        "tilt": float,  # the deviation of a tilt, over the square root of its axis's weight
+        # The chains. Their vectors come first, so that each fills one cache line.
         "steps": (float64, LANES),
         "position": coordinates,
         "gradient": coordinates,
@@ -66,35 +66,52 @@ def model_parts(
         "curvatures": tastes,
         "path": tastes,  # summed along a trajectory
         "average": tastes,  # over the latest trajectories
-        "work": (float64, shown, 6 * LANES),
+        "samples": (float64, TRAJECTORIES, tastes[1]),  # at the end of each trajectory
+        "work": (float64, shown, 8 * LANES),
+        # The space.
+        "medians": (float64, SCALES),  # the logs of the scales at the middle of their priors
+        "labels": (int64, chromosomes * labelled, 2),  # a position, and its first cell's vector
+        "axes": (int64, axes),  # positions
+        "units": (float64, axes),  # one level, as a share of the range
+        "cyclic": (float64, axes),  # 1 or 0
+        # Observations: designs from the best down, in tiers whose members tie.
+        "sizes": (int64, memory),
+        "rounds": (int64, memory),
+        "shares": (float64, memory, shown),  # the weight of each design's win over the lower tiers
+        "ends_tier": (int64, memory, shown),
+        "changes": (int64, memory, shown),  # the unordered genes that differ from the first design
+        "changed": (int64, memory, shown, chromosomes * labelled, 2),  # its cell and the first's
+        "levels": (float64, memory, shown, axes),
         "order": (int64, shown),
+        "verdicts": (float64, shown),
+        "judged": (int64, shown, chromosomes * (labelled + ordered)),
     }
 
 
+MODEL = Layout("Model", _declare)
+
+
 def first_values(alleles: Array, kinds: Array, chromosomes: int) -> dict[str, Any]:
-    """The sizes and constants of `model_parts` for a space, other than `shown` and `memory`."""
+    """The sizes and constants of `MODEL` for a space, other than `shown` and `memory`."""
     counts, ordered = np.tile(alleles, chromosomes), np.tile(kinds, chromosomes) != UNORDERED
     labels, axes = np.flatnonzero(~ordered), np.flatnonzero(ordered)
     metric = new_metric(alleles, kinds, chromosomes)[:, axes]
-    medians = np.array([TUNE0[11], TUNE0[12], TUNE0[3], TUNE0[0], TUNE0[1], 1.5])
+    medians = np.array(_LOG_MEDIANS)
     # A shared taste moves all chromosomes at once, so in long designs its prior is kept smaller.
     medians[SHARED] -= log(max(len(labels) / 20, 1.0))
-    medians[STEEPNESS] -= TUNE0[2] * log(max(len(axes), 1.0))
+    medians[STEEPNESS] -= log(max(len(axes), 1.0))
     return {
         "chromosomes": chromosomes,
         "labelled": len(labels) // chromosomes,
         "alleles": int(counts[labels].sum()) // chromosomes,
         "ordered": len(axes) // chromosomes,
         "medians": medians,
-        "widths": TUNE0[4:11],
+        "tilt": 1.2 / math.sqrt(max(len(axes), 1)),
         "labels": np.c_[labels, LANES * (counts[labels].cumsum() - counts[labels])],
         "axes": axes,
         "units": metric[0],
         "cyclic": metric[1] > 0,
     }
-
-
-TUNE0 = [8.0, 1.0, 1.0, -4.5, 1,1,1,1.6,1.2,2.5,1.0, -.8,.4]
 
 
 @inline
@@ -116,9 +133,10 @@ def _sort_by_score(scores: Array, order: Array) -> int:
     return count
 
 
-@helper
-def observe(model: Model, rows: Array, scores: Array) -> None:
+@kernel
+def observe(state: Array, shown: Array, scores: Array) -> None:
     """Record that each design beat all those of a lower score. NaN leaves a design out."""
+    model, (rows, _) = parts_of(MODEL, state), as_rows(shown)
     order, slot = model.order, model.head.recorded % model.head.memory
     size = _sort_by_score(scores, order)
     if not size or scores[order[0]] == scores[order[size - 1]]:
@@ -145,3 +163,23 @@ def observe(model: Model, rows: Array, scores: Array) -> None:
             for member in range(tier_start, k + 1):
                 model.shares[slot, member] = share
             tier_start = k + 1
+
+
+@kernel
+def observe_dislikes(
+    state: Array, alleles: Array, shown: Array, verdicts: Array, rng: Stream
+) -> None:
+    """Record that a round's disliked designs lost to those that were merely not picked.
+
+    If all were disliked, they lost to a random design.
+    """
+    model, (size, chromosomes, genes), all_disliked = parts_of(MODEL, state), shown.shape, True
+    judged = designs_view(model.judged, 0, size, chromosomes, genes)
+    copy_row(flat_view(shown, 0, shown.size), flat_view(judged, 0, shown.size))
+    for k, verdict in enumerate(verdicts):
+        model.verdicts[k] = math.nan if verdict > 0 else verdict
+        all_disliked &= verdict < 0
+    if all_disliked:
+        randomise_designs(judged[size - 1 :], alleles, rng)
+        model.verdicts[size - 1] = 0.0
+    observe(state, judged, model.verdicts)

@@ -9,30 +9,34 @@ has the same density, literally.
 import math
 from typing import Any
 
-from numba import uint64
+from numba import int64, uint64
 
 from fastiea._support.aliases import Array
-from fastiea.kernels.compiler.jit import helper, inline
+from fastiea.kernels.compiler.jit import helper, inline, kernel
+from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.simd import LANES, load, maximum, minimum, splat, square_root, store
 from fastiea.kernels.learning.model import (
     BLUNTNESS,
+    CEILINGS,
     COHESION,
+    DISPARITY,
     FORGETTING,
+    MODEL,
     OWN,
+    PER_AXIS,
     SCALES,
     SHARED,
     STEEPNESS,
+    WIDTHS,
     Model,
     centres_start,
 )
 from fastiea.kernels.random.elementary import log_of_normal, nearest, quick_exp
 
-WIDTHS = (1.0, 1.0, 1.0, 1.6, 1.2, 2.5)  # of the scales' log-normal priors
 CENTRE_PRECISION = 10.0  # about the middle of the range
-CEILINGS = (12.0, 12.0, 1.0, 1e6, 1e3, 1e5)  # which the scales approach smoothly
 
 # A design's vectors in `work`.
-_POINTS, _ROOT, _ODDS, _INVERSE, _SLOPE, _CURVATURE = range(0, 6 * LANES, LANES)
+_POINTS, _ROOT, _ODDS, _INVERSE, _SLOPE, _CURVATURE, _LEAN, _OTHER_LEAN = range(0, 8 * LANES, LANES)
 
 
 @inline
@@ -49,9 +53,9 @@ def _exp(x: Any) -> Any:
 @inline
 def _scale(model: Model, which: int) -> tuple[Any, Any]:
     """A scale, and the slope of its log by its coordinate."""
-    free = _exp(load(model.position, which * LANES) * model.widths[which] + model.medians[which])
+    free = _exp(load(model.position, which * LANES) * WIDTHS[which] + model.medians[which])
     slack = 1.0 / (1.0 + free * (1.0 / CEILINGS[which]))
-    return free * slack, slack * model.widths[which]
+    return free * slack, slack * WIDTHS[which]
 
 
 @helper
@@ -64,12 +68,16 @@ def fill_taste(model: Model) -> None:
         for at in range(0, width, LANES):
             points = own_scale * load(position, own + first + at)
             store(taste, first + at, points + shared_scale * load(position, shared + at))
-    steepness, axes = _scale(model, STEEPNESS)[0], len(model.axes) * LANES
+    steepness, disparity = _scale(model, STEEPNESS)[0], _scale(model, DISPARITY)[0]
+    axes, root = len(model.axes) * LANES, square_root(steepness)
     for at in range(cells, cells + axes, LANES):
+        slope = root * _exp(load(position, own + at + axes) * disparity * 0.5)
         store(taste, at, load(position, own + at))
-        store(taste, at + axes, steepness * _exp(load(position, own + at + axes) * model.widths[6]))
+        store(taste, at + axes, slope * slope)
+        for tilt in (at + 2 * axes, at + 3 * axes):
+            store(taste, tilt, slope * model.head.tilt * load(position, own + tilt))
     bluntness = _scale(model, BLUNTNESS)[0]
-    store(taste, cells + 2 * axes, bluntness * bluntness)
+    store(taste, cells + PER_AXIS * axes, bluntness * bluntness)
 
 
 @inline
@@ -79,9 +87,24 @@ def _way(level: float, centre: Any, cyclic: float) -> Any:
 
 
 @inline
+def distance(model: Model, taste: Array, levels: Array) -> tuple[Any, Any, Any]:
+    """From the ideal point of a taste; and the sums along its two tilts."""
+    start, stride = centres_start(model), len(levels) * LANES
+    squares, lean, other_lean = load(taste, start + PER_AXIS * stride), splat(0.0), splat(0.0)
+    for axis, level in enumerate(levels):
+        at = start + axis * LANES
+        way = _way(level, load(taste, at), model.cyclic[axis])
+        squares += load(taste, at + stride) * way * way
+        lean += load(taste, at + 2 * stride) * way
+        other_lean += load(taste, at + 3 * stride) * way
+    root = square_root(squares + lean * lean + other_lean * other_lean) if stride else splat(1.0)
+    return root, lean, other_lean
+
+
+@inline
 def _score_designs(model: Model, slot: int) -> None:
     """Each design's points, relative to the first's, and its distance from the ideal."""
-    taste, start, axes = model.taste, centres_start(model), len(model.axes)
+    taste = model.taste
     for k in range(model.sizes[slot]):
         gained = lost = splat(0.0)
         changed, levels = model.changed[slot, k], model.levels[slot, k]
@@ -89,12 +112,10 @@ def _score_designs(model: Model, slot: int) -> None:
             gained += load(taste, changed[uint64(change), 0])
             lost += load(taste, changed[uint64(change), 1])
         store(model.work[k], _POINTS, gained - lost)
-        squares = load(taste, start + 2 * axes * LANES)
-        for axis in range(axes):
-            at = start + axis * LANES
-            way = _way(levels[axis], load(taste, at), model.cyclic[axis])
-            squares += load(taste, at + axes * LANES) * way * way
-        store(model.work[k], _ROOT, square_root(squares) if axes else splat(1.0))
+        root, lean, other_lean = distance(model, taste, levels)
+        store(model.work[k], _ROOT, root)
+        store(model.work[k], _LEAN, lean)
+        store(model.work[k], _OTHER_LEAN, other_lean)
 
 
 @inline
@@ -144,7 +165,8 @@ def _rank(model: Model, slot: int, sharpness: Any, fully: bool) -> Any:
 def _add_slopes(model: Model, slot: int) -> Any:
     """Pass the designs' slopes on to the taste, and return the slope by the log sharpness."""
     work, slopes, size, axes = model.work, model.slopes, model.sizes[slot], len(model.axes)
-    start, by_sharpness = centres_start(model), splat(0.0)
+    start, stride = centres_start(model), axes * LANES
+    by_sharpness = leaning = other_leaning = splat(0.0)
     for k in range(size):
         slope, changed = load(work[k], _SLOPE), model.changed[slot, k]
         by_sharpness += slope * _utility(work[k])
@@ -152,18 +174,40 @@ def _add_slopes(model: Model, slot: int) -> Any:
             add_to(slopes, changed[uint64(change), 0], slope)
             add_to(slopes, changed[uint64(change), 1], 0.0 - slope)
         if axes:
-            store(work[k], _SLOPE, slope / load(work[k], _ROOT))
-            add_to(slopes, start + 2 * axes * LANES, load(work[k], _SLOPE))
+            slope = slope / load(work[k], _ROOT)
+            store(work[k], _SLOPE, slope)
+            add_to(slopes, start + PER_AXIS * stride, slope)
+            leaning += slope * load(work[k], _LEAN)
+            other_leaning += slope * load(work[k], _OTHER_LEAN)
+    taste = model.taste
     for axis in range(axes):
         at = start + axis * LANES
-        centre, by_centre, by_weight = load(model.taste, at), splat(0.0), splat(0.0)
+        by_centre = by_weight = by_tilt = by_other_tilt = splat(0.0)
         for k in range(size):
-            way = _way(model.levels[slot, k, axis], centre, model.cyclic[axis])
+            way = _way(model.levels[slot, k, axis], load(taste, at), model.cyclic[axis])
             pull = load(work[k], _SLOPE) * way
             by_centre, by_weight = by_centre + pull, by_weight + pull * way
-        add_to(slopes, at, by_centre)
-        add_to(slopes, at + axes * LANES, by_weight)
+            by_tilt += pull * load(work[k], _LEAN)
+            by_other_tilt += pull * load(work[k], _OTHER_LEAN)
+        tilted = leaning * load(taste, at + 2 * stride) + other_leaning * load(
+            taste, at + 3 * stride
+        )
+        add_to(slopes, at, by_centre * load(taste, at + stride) + tilted)
+        add_to(slopes, at + stride, by_weight)
+        add_to(slopes, at + 2 * stride, by_tilt)
+        add_to(slopes, at + 3 * stride, by_other_tilt)
     return by_sharpness
+
+
+@inline
+def _axis_slopes(model: Model, slot: int, k: int, axis: int, inverse: Any) -> tuple[Any, ...]:
+    """Of one design's distance: by an axis's centre, the log of its weight, and its tilts."""
+    taste, at, stride = model.taste, centres_start(model) + axis * LANES, len(model.axes) * LANES
+    way = _way(model.levels[slot, k, axis], load(taste, at), model.cyclic[axis])
+    lean, other = load(model.work[k], _LEAN) * inverse, load(model.work[k], _OTHER_LEAN) * inverse
+    pull = load(taste, at + stride) * way * inverse
+    tilted = lean * load(taste, at + 2 * stride) + other * load(taste, at + 3 * stride)
+    return pull + tilted, (pull + tilted) * way * 0.5, lean * way, other * way
 
 
 @inline
@@ -171,28 +215,29 @@ def _add_curvatures(model: Model, slot: int, fading: Any) -> None:
     """Fisher's information, with the first design standing in for the mean of them all."""
     work, curvatures, axes = model.work, model.curvatures, len(model.axes)
     start, first_root = centres_start(model), load(work[0], _ROOT)
+    first_inverse = 1.0 / first_root
     for k in range(1, model.sizes[slot]):
         curvature, changed = load(work[k], _CURVATURE), model.changed[slot, k]
         for change in range(model.changes[slot, k]):
             add_to(curvatures, changed[uint64(change), 0], curvature)
             add_to(curvatures, changed[uint64(change), 1], curvature)
         points, inverse = load(work[k], _POINTS), 1.0 / load(work[k], _ROOT)
-        farther, blunter = load(work[k], _ROOT) - first_root, inverse - 1.0 / first_root
+        farther, blunter = load(work[k], _ROOT) - first_root, inverse - first_inverse
         for which, lead in (
             (OWN, points),
             (STEEPNESS, farther * 0.5),
             (FORGETTING, (points - farther) * fading),
         ):
             add_to(model.inertia, which * LANES, curvature * lead * lead)
-        add_to(curvatures, start + 2 * axes * LANES, curvature * blunter * blunter)
+        add_to(curvatures, start + PER_AXIS * axes * LANES, curvature * blunter * blunter)
         for axis in range(axes):
-            at, cyclic = start + axis * LANES, model.cyclic[axis]
-            way = _way(model.levels[slot, k, axis], load(model.taste, at), cyclic)
-            first_way = _way(model.levels[slot, 0, axis], load(model.taste, at), cyclic)
-            pull, first_pull = way * inverse, first_way / first_root
-            by_centre, by_weight = pull - first_pull, pull * way - first_pull * first_way
-            add_to(curvatures, at, curvature * by_centre * by_centre)
-            add_to(curvatures, at + axes * LANES, curvature * by_weight * by_weight)
+            own, first = (
+                _axis_slopes(model, slot, k, axis, inverse),
+                _axis_slopes(model, slot, 0, axis, first_inverse),
+            )
+            for part in range(PER_AXIS):
+                apart = own[part] - first[part]
+                add_to(curvatures, start + (part * axes + axis) * LANES, curvature * apart * apart)
 
 
 @inline
@@ -229,7 +274,7 @@ def _centre_priors(model: Model, first: int) -> Any:
 
 @inline
 def _chain_rule(model: Model, by_forgetting: Any) -> Any:
-    """Turn the taste's slopes into the position's gradient, add the priors, and return their log."""
+    """Turn the taste's slopes into the position's gradient; add the priors, and return them."""
     position, gradient, slopes, taste = model.position, model.gradient, model.slopes, model.taste
     width, cells, axes = model.head.alleles * LANES, centres_start(model), len(model.axes) * LANES
     shared, own = SCALES * LANES, SCALES * LANES + width
@@ -244,13 +289,28 @@ def _chain_rule(model: Model, by_forgetting: Any) -> Any:
             squares += own_value * own_value
         store(gradient, shared + at, total * shared_scale - value)
         by_shared, squares = by_shared + total * value, squares + value * value
+    disparity, by_disparity = _scale(model, DISPARITY)[0], splat(0.0)
     for at in range(cells, cells + axes, LANES):
         weight, value = load(taste, at + axes), load(position, own + at + axes)
-        by_weight = load(slopes, at + axes) * weight * -0.5
-        store(gradient, own + at, load(slopes, at) * weight)
-        store(gradient, own + at + axes, by_weight * model.widths[6] - value)
-        by_steepness, squares = by_steepness + by_weight, squares + value * value
-    by_bluntness = 0.0 - load(slopes, cells + 2 * axes) * load(taste, cells + 2 * axes)
+        by_weight, tilt_scale = (
+            load(slopes, at + axes) * weight,
+            square_root(weight) * model.head.tilt,
+        )
+        for tilt in (at + 2 * axes, at + 3 * axes):
+            drawn = load(position, own + tilt)
+            store(gradient, own + tilt, 0.0 - (load(slopes, tilt) * tilt_scale + drawn))
+            by_weight, squares = (
+                by_weight + load(slopes, tilt) * load(taste, tilt),
+                squares + drawn * drawn,
+            )
+        by_weight = by_weight * -0.5
+        store(gradient, own + at, load(slopes, at))
+        store(gradient, own + at + axes, by_weight * disparity - value)
+        by_steepness, by_disparity = by_steepness + by_weight, by_disparity + by_weight * value
+        squares += value * value
+    by_bluntness = 0.0 - load(slopes, cells + PER_AXIS * axes) * load(
+        taste, cells + PER_AXIS * axes
+    )
     by_logs = (
         by_shared * shared_scale,
         by_own * own_scale,
@@ -258,6 +318,7 @@ def _chain_rule(model: Model, by_forgetting: Any) -> Any:
         by_steepness,
         by_bluntness,
         splat(0.0),
+        by_disparity * disparity,
     )
     for which, slope in enumerate(by_logs):
         value = load(position, which * LANES)
@@ -279,18 +340,22 @@ def _finish_inertia(model: Model) -> None:
             store(inertia, own + cell, 1.0 + load(curvatures, cell) * own_scale * own_scale)
             total += load(curvatures, cell)
         store(inertia, shared + at, 1.0 + total * shared_scale * shared_scale)
+    disparity = _scale(model, DISPARITY)[0]
     prior = CENTRE_PRECISION + _scale(model, COHESION)[0] * min(model.head.chromosomes - 1, 1)
     for at in range(cells, cells + axes, LANES):
-        squared = load(taste, at + axes) * load(taste, at + axes)
-        store(inertia, own + at, prior + load(curvatures, at) * squared)
-        store(
-            inertia,
-            own + at + axes,
-            1.0 + load(curvatures, at + axes) * squared * (model.widths[6] * model.widths[6] / 4),
+        store(inertia, own + at, prior + load(curvatures, at))
+        by_weight, value = (
+            load(curvatures, at + axes) * disparity * disparity,
+            load(model.position, own + at + axes),
         )
-    blunt = load(taste, cells + 2 * axes)
+        store(inertia, own + at + axes, 1.0 + by_weight)
+        add_to(inertia, DISPARITY * LANES, by_weight * value * value)
+        tilt_variance = load(taste, at + axes) * (model.head.tilt * model.head.tilt)
+        for tilt in (at + 2 * axes, at + 3 * axes):
+            store(inertia, own + tilt, 1.0 + load(curvatures, tilt) * tilt_variance)
+    blunt = load(taste, cells + PER_AXIS * axes)
     store(inertia, SHARED * LANES, load(inertia, OWN * LANES))
-    store(inertia, BLUNTNESS * LANES, load(curvatures, cells + 2 * axes) * blunt * blunt)
+    store(inertia, BLUNTNESS * LANES, load(curvatures, cells + PER_AXIS * axes) * blunt * blunt)
     store(inertia, COHESION * LANES, splat((model.head.chromosomes - 1) * model.head.ordered / 2))
     for which in range(SCALES):
         by_log = _scale(model, which)[1]
@@ -322,3 +387,9 @@ def evaluate(model: Model, wanted: int) -> Any:
     if wanted == INERTIA:
         _finish_inertia(model)
     return value + _chain_rule(model, by_forgetting)
+
+
+@kernel
+def log_posterior(state: Array, out: Array) -> None:
+    """`evaluate`, for checks: a value for each chain, with their gradients left in the state."""
+    store(out, 0, evaluate(parts_of(MODEL, state), int64(VALUE)))

@@ -3,8 +3,11 @@
 import math
 from typing import Any
 
-from fastiea._support.aliases import Word
-from fastiea.kernels.compiler.jit import helper, inline
+from numba import int64
+
+from fastiea._support.aliases import Array, Stream, Word
+from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
+from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.simd import (
     LANES,
     at_most,
@@ -16,7 +19,8 @@ from fastiea.kernels.compiler.simd import (
     store,
     where,
 )
-from fastiea.kernels.learning.model import SCALES, Model
+from fastiea.kernels.designs.operators import copy_row
+from fastiea.kernels.learning.model import MODEL, PER_AXIS, SCALES, TRAJECTORIES, Model
 from fastiea.kernels.learning.posterior import (
     GRADIENT,
     INERTIA,
@@ -26,7 +30,14 @@ from fastiea.kernels.learning.posterior import (
     fill_taste,
 )
 from fastiea.kernels.random.elementary import quick_exp
-from fastiea.kernels.random.splitmix import STRIDE, counters_at, mix, to_bell, to_units, word_at
+from fastiea.kernels.random.splitmix import (
+    STRIDE,
+    advance,
+    counters_at,
+    mix,
+    to_bell,
+    to_units,
+)
 
 _FIRST_STEP, _LONGEST_STEP = 0.25, 0.5
 _ACCEPTANCE = 0.75
@@ -38,10 +49,11 @@ def _normals(counters: Word) -> Any:
     return (to_bell(mix(counters)) + to_bell(mix(counters + STRIDE))) * math.sqrt(0.5)
 
 
-@helper
-def start_chains(model: Model, key: Word) -> None:
+@short_kernel
+def start_chains(state: Array, rng: Stream) -> None:
     """Start near the middle of the prior."""
-    counters, centres = counters_at(key, 0), len(model.position) - 2 * len(model.axes) * LANES
+    model, counters = parts_of(MODEL, state), counters_at(advance(rng), 0)
+    centres = len(model.position) - PER_AXIS * len(model.axes) * LANES
     for at in range(0, len(model.position), LANES):
         drawn = _normals(counters)
         is_centre = centres <= at < centres + len(model.axes) * LANES
@@ -85,7 +97,7 @@ def _trajectory(model: Model, value: Any, leaps: int, adapting: bool, key: Word)
             speed = load(momentum, at) + kick * load(reach, at) * load(gradient, at)
             store(momentum, at, speed)
             add_to(position, at, step * load(reach, at) * speed)
-        arrival = evaluate(model, VALUE if leap == leaps - 1 else GRADIENT)
+        arrival = evaluate(model, int64(VALUE if leap == leaps - 1 else GRADIENT))
         for at in range(0, len(model.path), LANES):
             add_to(model.path, at, load(model.taste, at))
     gain = energy + arrival
@@ -110,17 +122,19 @@ def _trajectory(model: Model, value: Any, leaps: int, adapting: bool, key: Word)
     return where(accepted, arrival, value)
 
 
-@helper
-def advance_chains(model: Model, trajectories: int, leaps: int, adapting: bool, key: Word) -> None:
-    """Move every chain on. Leaves a sample in `taste`, and the mean along the way in `average`."""
-    value = evaluate(model, INERTIA if adapting else VALUE)
+@kernel
+def advance_chains(state: Array, leaps: int, adapting: bool, rng: Stream) -> None:
+    """Move every chain on. Leaves `samples`, and the mean taste along the way in `average`."""
+    model = parts_of(MODEL, state)
+    value = evaluate(model, int64(INERTIA if adapting else VALUE))
     for at in range(0, len(model.inertia) if adapting else 0, LANES):
         store(model.inertia, at, 1.0 / square_root(load(model.inertia, at)))
     for at in range(0, len(model.average), LANES):
         store(model.average, at, splat(0.0))
-    for k in range(trajectories):
-        value = _trajectory(model, value, leaps, adapting, word_at(key, k))
+    for k in range(TRAJECTORIES):
+        value = _trajectory(model, value, leaps, adapting, advance(rng))
+        copy_row(model.taste, model.samples[k])
         # The first trajectory sets out from the posterior before the latest answer.
-        share = (2.0 if k else 1.0) / (2 * trajectories - 1)
+        share = (2.0 if k else 1.0) / (2 * TRAJECTORIES - 1)
         for at in range(0, len(model.average), LANES):
             add_to(model.average, at, load(model.path, at) * share)

@@ -105,3 +105,9 @@ def cos_of_turn(turn: float) -> float:
     """cos(2 pi turn), for a turn from 0 to 1."""
     angle = (abs(turn - 0.5) - 0.25) * math.tau
     return angle * _polynomial(_SINE, angle * angle)
+
+
+@short_kernel
+def power(base: float, exponent: float) -> float:
+    """`base ** exponent`, for a base >= 0 and an exponent > 0."""
+    return exp(log(base) * exponent)

@@ -18,7 +18,6 @@ from fastiea.kernels.designs import guard as kernels
 from fastiea.kernels.designs.fingerprints import new_multipliers
 from fastiea.kernels.designs.rules import FREE, RULES, Guidance, permits
 from fastiea.rng import Rng
-from fastiea.searching.history import Showing
 from fastiea.spaces.space import Space
 
 _PATIENCE_SECONDS = 0.25  # for one design; the search may take up to twice as long to notice
@@ -75,12 +74,12 @@ class Guard:
             self._rules.locks[:] = FREE if locks is None else locks.ravel()
             self._rules.head["locked"], self._locks = locks is not None, locks
 
-    def guidance(self, disliked: Sequence[Showing] = ()) -> Guidance:
-        """For an algorithm's `steer`, after these answers with dislikes."""
-        shown = np.array([each.designs for each in disliked], np.int64).reshape(
+    def guidance(self, rounds: Sequence[tuple[Array, Array]] = ()) -> Guidance:
+        """For an algorithm's `steer`, given the designs and verdicts of rounds with dislikes."""
+        shown = np.array([designs for designs, _ in rounds], np.int64).reshape(
             -1, *self._space.shape
         )
-        verdicts = np.array([each.verdicts() for each in disliked], np.int64).ravel()
+        verdicts = np.array([verdicts for _, verdicts in rounds], np.int64).ravel()
         locks = self._rules.locks.reshape(self._space.shape).copy()
         return Guidance(shown, verdicts, locks, self.arrays.rules)
 

@@ -1,0 +1,137 @@
+"""Comparing algorithms over many tasks."""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from fastiea._support import checks
+from fastiea._support.aliases import Array
+from fastiea._support.progress import keeping, progress_bar
+from fastiea.algorithms import Algorithm
+from fastiea.rng import Rng, Seed
+from fastiea.searching.comparison import Comparison, signed_rank_p, with_adjusted_p
+from fastiea.searching.experiment import compare, named_algorithms
+from fastiea.spaces.space import Space
+from fastiea.table import Table
+from fastiea.tasks.catalogue import Task
+
+
+def benchmark(
+    algorithms: Iterable[Algorithm] | Mapping[str, Algorithm],
+    tasks: Iterable[Task | tuple[str, Space, Any]],
+    *,
+    runs: int = 100,
+    rounds: int = 20,
+    seed: Seed = None,
+    progress: bool = True,
+    **options: Any,
+) -> "Benchmark":
+    """`compare` the algorithms on each task: a name, a space and a user.
+
+    After Ctrl-C or an error, the exception's `finished` has the tasks that had ended.
+    """
+    named, given = named_algorithms(algorithms), checks.several("tasks", tasks)
+    if not given or not all(isinstance(each, tuple) and len(each) == 3 for each in given):
+        raise ValueError("tasks must list at least one (name, space, user)")
+    names = [checks.instance("a task's name", name, str) for name, _, _ in given]
+    if "target" in options:
+        raise TypeError("benchmark takes no target, as stopped runs cannot be ranked by score")
+    options |= {"runs": runs, "rounds": rounds, "progress": progress}
+    rng, seen, done = Rng(seed), collections.Counter[str](), Benchmark({})
+    with keeping(done), progress_bar(len(given), "benchmark", "task", progress) as report:
+        for name, (_, space, user) in zip(names, given, strict=True):
+            seen[name] += 1  # so that suites of several seeds can be joined
+            key = name if names.count(name) == 1 else f"{name} ({seen[name]})"
+            done.comparisons[key] = compare(space, named, user, seed=rng, **options)
+            report(len(done))
+    return done
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Benchmark(Mapping[str, Comparison]):
+    """Each task's `Comparison` by name, and statistics over the tasks.
+
+    A run's score is the best shown so far in `round`, by default the last.
+    """
+
+    comparisons: dict[str, Comparison]
+
+    def __getitem__(self, name: str) -> Comparison:
+        return self.comparisons[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.comparisons)
+
+    def __len__(self) -> int:
+        return len(self.comparisons)
+
+    def __repr__(self) -> str:
+        return f"<fastiea.Benchmark on {len(self)} tasks>"
+
+    def table(self, *, round: int | None = None) -> Table:
+        """A row for each task and algorithm: its mean score, and its rank on that task."""
+        names, scores = self._scores(round)
+        means, ranks = scores.mean(2).tolist(), _ranks(scores).tolist()
+        return Table(
+            {"task": task, "algorithm": name, "mean_score": means[t][a], "rank": ranks[t][a]}
+            for (t, task), (a, name) in itertools.product(enumerate(self), enumerate(names))
+        )
+
+    def ranks(self, *, round: int | None = None) -> Table:
+        """A row for each algorithm, the best first: its mean rank, from 1, and its mean score."""
+        names, scores = self._scores(round)
+        columns = _ranks(scores).mean(0).tolist(), scores.mean((0, 2)).tolist()
+        rows = (
+            {"algorithm": name, "mean_rank": rank, "mean_score": score}
+            for name, rank, score in zip(names, *columns, strict=True)
+        )
+        return Table(sorted(rows, key=lambda row: row["mean_rank"]))
+
+    def tests(self, *, round: int | None = None) -> Table:
+        """Friedman's test, given three algorithms or more; then Wilcoxon's on each pair.
+
+        Both take each task's mean score as one observation. `effect` is Vargha and Delaney's A:
+        the chance that a run of the first beats one of the second on a task, ties counting half.
+        """
+        from scipy import stats
+
+        names, scores = self._scores(round)
+        means, pairs, overall = scores.mean(2), Table(), Table()
+        for (a, first), (b, second) in itertools.combinations(enumerate(names), 2):
+            gaps = means[:, a] - means[:, b]
+            wins = stats.mannwhitneyu(
+                scores[:, a], scores[:, b], axis=1, method="asymptotic"
+            ).statistic
+            row: dict[str, Any] = {"test": "Wilcoxon", "first": first, "second": second}
+            row |= {
+                "difference": float(gaps.mean()),
+                "effect": float(wins.mean() / scores[0, 0].size / scores[0, 0].size),
+            }
+            pairs.append(row | {"p": signed_rank_p(gaps)})
+        if len(names) > 2:
+            tied = not np.ptp(means, axis=1).any()
+            statistic, p = (0.0, 1.0) if tied else stats.friedmanchisquare(*means.T)
+            overall.append({"test": "Friedman", "statistic": float(statistic), "p": float(p)})
+        return Table(overall + with_adjusted_p(pairs))
+
+    def _scores(self, round: int | None) -> tuple[list[str], Array]:
+        """The algorithms' names, and (tasks, algorithms, runs) scores."""
+        if not self:
+            raise ValueError("no task has finished")
+        names = list(first := next(iter(self.values())))
+        rounds = first[names[0]].best.shape[1]
+        last = checks.integer("round", rounds if round is None else round, 1, rounds)
+        return names, np.array(
+            [[each[name].best[:, :last].max(1) for name in names] for each in self.values()]
+        )
+
+
+def _ranks(scores: Array) -> Array:
+    """(tasks, algorithms), with 1 for the best. Means that agree to rounding share a rank."""
+    means = scores.mean(2)[:, :, None]
+    tied = np.isclose(means, means.swapaxes(1, 2), 1e-12, 0)
+    return (~tied & (means < means.swapaxes(1, 2))).sum(2) + (tied.sum(2) + 1) / 2

@@ -1,0 +1,148 @@
+"""What a search's answers say about the person's taste, by the preference learner's model."""
+
+import itertools
+import math
+
+import numpy as np
+
+from fastiea._support import memory
+from fastiea._support.aliases import Array
+from fastiea.algorithms.learner import new_model
+from fastiea.kernels.compiler.layout import parts_of
+from fastiea.kernels.compiler.simd import LANES
+from fastiea.kernels.designs.operators import randomise_designs
+from fastiea.kernels.learning import sampler
+from fastiea.kernels.learning.model import MODEL, PER_AXIS, observe, observe_dislikes
+from fastiea.rng import Rng
+from fastiea.searching.history import TOLD, Showing
+from fastiea.spaces.space import Space
+from fastiea.table import Table
+from fastiea.users.ideal import DistanceUser
+
+_MEMORY = 500  # answers
+_WARM_UP, _KEPT, _LEAPS = 50, 40, 20  # each of these runs makes a few trajectories of all chains
+_LISTED_LEVELS, _SAMPLED_LEVELS = 50, 21
+_TILTS = 4
+_GUMBEL_DEVIATION = math.pi / math.sqrt(6)
+
+
+class FittedTaste:
+    """Samples of the posterior, with the samples along the first axis of every array."""
+
+    def __init__(self, space: Space, answers: list[Showing], rng: Rng) -> None:
+        answers = [each for each in answers if each.status == TOLD or each.dislikes][-_MEMORY:]
+        if not answers:
+            raise ValueError("there is no taste to fit until a round has been answered")
+        state = new_model(space, len(answers[0].designs), 2 * len(answers))
+        samples, model = _sample(state, space, answers, rng), parts_of(MODEL, state)
+        self._space, self._labels, self._axes = space, model.labels // (1, LANES), model.axes
+        self._units, self._cyclic = model.units, model.cyclic
+        cells = samples.shape[1] - 1 - PER_AXIS * len(self._axes)
+        self._points, self._bluntness = samples[:, :cells], samples[:, -1]
+        per_axis = samples[:, cells:-1].reshape(len(samples), PER_AXIS, -1)
+        self._centres, self._weights, self._tilts = per_axis[:, 0], per_axis[:, 1], per_axis[:, 2:]
+        self._mean = self._mean_parts()
+        # A scale on which the fitted user gives 100 to its best design, and 0 to a random one.
+        ideal = self._ideal_design()
+        plain, designs = self._user(1.0, 0.0), np.empty((1000, *space.shape), np.int64)
+        randomise_designs(designs, space.alleles, rng)
+        typical = math.fsum(plain.utility(designs)) / len(designs)
+        self._unit = 100 / (lead if (lead := float(plain.utility(ideal)) - typical) > 1e-9 else 1)
+        self._top = -typical * self._unit
+
+    def user(self) -> DistanceUser:
+        """A simulated user with the mean taste, who errs as much as the person did."""
+        return self._user(self._unit, self._top)
+
+    def table(self, confidence: float) -> Table:
+        """A row for each allele, or for some levels of a fine scale."""
+        space, rows = self._space, Table()
+        tails = (1 - confidence) / 2, (1 + confidence) / 2
+        starts, axes = dict(self._labels.tolist()), {at: k for k, at in enumerate(self._axes)}
+        for at, (chromosome, (name, count)) in enumerate(
+            itertools.product(
+                range(space.chromosomes), zip(space.names, space.alleles.tolist(), strict=True)
+            )
+        ):
+            alleles = np.arange(count)
+            if at in starts:
+                points = self._points[:, starts[at] + alleles]
+            else:
+                if count > _LISTED_LEVELS:
+                    circle = bool(self._cyclic[axes[at]])
+                    spaced = np.linspace(0, count - (not circle), _SAMPLED_LEVELS)
+                    alleles = spaced[: _SAMPLED_LEVELS - circle].round().astype(int)
+                points = self._profile(axes[at], alleles)
+            points = self._unit * (points - points.mean(1, keepdims=True))
+            columns = points.mean(0).tolist(), *np.quantile(points, tails, axis=0).tolist()
+            for label, mean, low, high in zip(space.labels(name, alleles), *columns, strict=True):
+                place = {"chromosome": chromosome, "gene": name, "label": label}
+                rows.append(place | {"points": mean, "low": low, "high": high})
+        return rows
+
+    def _profile(self, axis: int, alleles: Array) -> Array:
+        """The utility as one gene moves, with all the others at the ideal point."""
+        way = alleles * self._units[axis] - self._centres[:, axis, None]
+        way -= way.round() * self._cyclic[axis]
+        weights = self._weights[:, axis] + np.square(self._tilts[:, :, axis]).sum(1)
+        return -np.sqrt(self._bluntness[:, None] + weights[:, None] * way * way)
+
+    def _mean_parts(self) -> tuple[Array, Array, Array]:
+        """The ideal point, weights and tilts of a quadratic form near the samples' mean one."""
+        way = self._centres - self._centres[0]
+        for _ in range(3):  # on a circle, the mean depends on where it is cut
+            way -= (way - way.mean(0)).round() * self._cyclic
+        centre = self._centres[0] + way.mean(0)
+        # A few samples are far steeper than the rest, so each is scaled to the median first.
+        steepness = self._weights.sum(1) + np.square(self._tilts).sum((1, 2))
+        shares = np.median(steepness) / np.maximum(steepness, 1e-300) / len(steepness)
+        vectors = np.concatenate(np.moveaxis(self._tilts * np.sqrt(shares)[:, None, None], 1, 0))
+        tilts = np.zeros((min(_TILTS, len(centre)), len(centre)))
+        for tilt in tilts:  # pivoted Cholesky, which needs no BLAS and so is the same on any CPU
+            pivot = vectors[:, np.square(vectors).sum(0).argmax(), None]
+            direction = pivot / np.sqrt(np.square(pivot).sum())
+            tilt[:] = (direction * vectors).sum(0)
+            vectors = vectors - direction * tilt
+        return centre, (self._weights * shares[:, None]).sum(0) + np.square(vectors).sum(0), tilts
+
+    def _ideal_design(self) -> Array:
+        counts = np.tile(self._space.alleles, self._space.chromosomes)
+        design, means = np.zeros(len(counts), np.int64), self._points.mean(0)
+        for at, start in self._labels.tolist():
+            design[at] = means[start : start + counts[at]].argmax()
+        levels, count = (self._mean[0] / self._units).round(), counts[self._axes]
+        design[self._axes] = np.where(self._cyclic, levels % count, levels.clip(0, count - 1))
+        return design.reshape(self._space.shape)
+
+    def _user(self, unit: float, top: float) -> DistanceUser:
+        (centre, weights, tilts), length = self._mean, math.prod(self._space.shape)
+        by_position, starts = np.zeros((2 + len(tilts), length)), np.full(length, -1)
+        by_position[:, self._axes] = centre / self._units, weights * unit * unit, *tilts * unit
+        starts[self._labels[:, 0]] = self._labels[:, 1]
+        return DistanceUser(
+            self._space,
+            _GUMBEL_DEVIATION * unit,
+            by_position,
+            top=top,
+            bluntness=np.median(self._bluntness) * unit * unit * bool(len(centre)),
+            starts=starts,
+            points=self._points.mean(0) * unit,
+        )
+
+
+def _sample(state: Array, space: Space, answers: list[Showing], rng: Rng) -> Array:
+    model, kept = parts_of(MODEL, state), []
+    for answer in answers:
+        designs = answer.designs.copy()
+        if answer.status == TOLD:
+            model.head["round"] += 1
+            observe(state, designs, answer.step_scores())
+        if answer.dislikes:
+            observe_dislikes(state, space.alleles, designs, answer.verdicts(), rng)
+    memory.require(32 * _KEPT * model.samples.size, "the samples of the taste")
+    sampler.start_chains(state, rng)
+    for run in range(_WARM_UP + _KEPT):
+        sampler.advance_chains(state, _LEAPS, run < _WARM_UP, rng)
+        if run >= _WARM_UP:
+            kept.append(model.samples.reshape(len(model.samples), -1, LANES).swapaxes(1, 2).copy())
+    return np.reshape(kept, (-1, model.samples.shape[1] // LANES))

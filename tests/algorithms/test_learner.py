@@ -1,0 +1,166 @@
+import copy
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numba import njit
+
+import fastiea as fi
+from fastiea.commands import self_test
+
+pytestmark = pytest.mark.bounds
+
+TRADEMARK = fi.trademark.space()
+
+
+def play(space, algorithm, user, **options):
+    return fi.simulate(space, algorithm, user, seed=1, keep_populations=True, **options).populations
+
+
+def indifferent(space):
+    return lambda shown, context: np.zeros(len(shown))
+
+
+def cube(genes, **rules):
+    return fi.Space({f"x{k}": fi.Real(0, 1) for k in range(genes)}, **rules)
+
+
+@given(
+    st.lists(st.integers(1, 5), min_size=1, max_size=3),
+    st.integers(1, 3),
+    st.sampled_from([2, 3, 4, 25]),
+    st.integers(1, 2),
+)
+def test_the_learner_works_at_any_size_and_shows_no_needless_clone(
+    alleles, chromosomes, size, picks
+):
+    space, learner = (
+        fi.Space(alleles, chromosomes=chromosomes),
+        fi.PreferenceLearner(size=size, picks=min(picks, size - 1)),
+    )
+    shown = play(space, learner, indifferent(space), runs=1, rounds=4)[0]
+    assert ((shown >= 0) & (shown < alleles)).all()
+    assert {len(np.unique(designs, axis=0)) for designs in shown} == {min(size, space.size)}
+
+
+@pytest.mark.parametrize("picks", [1, 2])
+def test_the_learner_needs_under_half_of_capms_rounds_for_a_shared_taste(picks):
+    space, user = fi.trademark.space(), fi.trademark.ranking_user()
+    learner, capm = (
+        np.median(
+            fi.simulate(
+                space, kind(picks=picks), user, runs=60, seed=1, target=90, answers="picks"
+            ).rounds_to(90)
+        )
+        for kind in (fi.PreferenceLearner, fi.CAPM)
+    )
+    assert learner < capm / 2
+
+
+def test_the_learner_follows_a_reversed_taste_past_its_memory(random):
+    table = random.permuted(np.tile(np.arange(6.0), (3, 2, 1)), axis=2)
+    user = fi.users.Drifting(table, 5 - table, until=120)
+    result = fi.simulate(
+        fi.Space([6, 6], chromosomes=3), fi.PreferenceLearner(), user, runs=8, rounds=130, seed=1
+    )
+    assert result.mean_best[[25, -1]] == pytest.approx([30 - 30 * 25 / 119, 30], abs=1.5)
+
+
+@pytest.mark.parametrize("name", ["the learner's posterior", "the learner's sampler"])
+def test_it_agrees_with_its_oracle_and_a_planted_fault_does_not(name, monkeypatch):
+    self_test.CHECKS[name]()
+    sound = self_test.observe
+    monkeypatch.setattr(self_test, "observe", lambda *given: (sound(*given), sound(*given)))
+    monkeypatch.setattr(
+        self_test, "new_model", lambda space, size, _, new=self_test.new_model: new(space, size, 99)
+    )
+    with pytest.raises(self_test.Mismatch):
+        self_test.CHECKS[name]()
+
+
+def next_round(**answer):
+    search = fi.Search(TRADEMARK, fi.PreferenceLearner(picks=3), seed=1)
+    search.ask()
+    search.tell(**answer)
+    return search.ask().tolist()
+
+
+def test_all_of_an_answer_counts_and_ties_are_ties():
+    assert next_round(scores=[0, 7, *[0] * 8]) == next_round(picks=[1])
+    assert next_round(scores=[5, 70, 9, *[-1] * 7]) == next_round(picks=[1, 2, 0])
+    answers = [{"picks": [1, 2, 0]}, {"picks": [1, 0, 2]}, {"picks": [1, 2, 0], "dislikes": [5]}]
+    answers += [{"scores": [8, 10, 9, *range(7)]}, {"scores": [8, 10, 9, *range(7, 0, -1)]}]
+    assert len({str(next_round(**answer)) for answer in answers}) == 5
+
+
+def test_it_learns_from_dislikes():
+    """The pick is always the first design, so only the dislikes tell it anything."""
+    space, late = fi.Space([4, 30, 30]), []
+    for seed in range(8):
+        search = fi.Search(space, fi.PreferenceLearner(), seed=seed, initial=[1, 0, 0])
+        for _ in range(6):
+            disliked = np.flatnonzero(search.ask()[:, 0, 0] == 0)
+            search.tell([0], dislikes=disliked)
+        late.append((search.ask()[:, 0, 0] == 0).mean())
+    assert np.mean(late) < 0.05
+
+
+def test_compare_tells_it_only_the_picks():
+    user, options = fi.trademark.ranking_user(), {"runs": 3, "rounds": 6, "seed": 1}
+    (compared,) = fi.compare(TRADEMARK, [fi.PreferenceLearner()], user, **options).values()
+    search = fi.Search(TRADEMARK, fi.PreferenceLearner(), seed=1)
+    told = fi.simulate(TRADEMARK, fi.PreferenceLearner(), user, answers="picks", **options)
+    assert np.array_equal(compared.best, told.best)
+    for best in told.best[0]:
+        scores = user(search.ask())
+        assert scores.max() == best
+        trial = copy.copy(search)
+        trial.tell(scores=scores)
+        search.tell(trial.showings[-1].picks)
+
+
+@pytest.mark.parametrize("kind", fi.tasks.KINDS[6:])
+def test_it_beats_the_sga_on_smooth_tastes_of_any_shape(kind):
+    tasks = [fi.tasks.task(kind, cube(6), seed=seed) for seed in range(30)]
+    ranks = fi.benchmark(
+        [fi.PreferenceLearner(), fi.SGA()], tasks, runs=1, rounds=12, seed=1
+    ).ranks()
+    assert ranks[0]["algorithm"] == "PreferenceLearner"
+
+
+def test_rounds_of_two_climb_a_circle_across_its_seam():
+    space = fi.Space({"hue": fi.Real(0, 360, cyclic=True), "light": fi.Real(0, 1)})
+    user = fi.users.IdealPoint(space, space.encode({"hue": 358, "light": 0.3}), noise=2)
+    rounds = play(space, fi.PreferenceLearner(size=2), user, runs=20, rounds=30)
+    assert (rounds[:, :, 0] != rounds[:, :, 1]).any((2, 3)).all()
+    assert user.utility(rounds[:, -1]).max(1).mean() > 92
+
+
+def test_it_finds_the_best_design_on_the_edge_of_a_rule():
+    space, rule = cube(4), njit(lambda values: values.sum() <= 1.2)
+    user = fi.users.IdealPoint(
+        space, space.encode(dict(zip(space.names, [0.7, 0.6, 0.5, 0.4], strict=True)))
+    )
+    edge = user(space.encode([dict(zip(space.names, [0.45, 0.35, 0.25, 0.15], strict=True))]))
+    result = fi.simulate(
+        cube(4, allowed=rule), fi.PreferenceLearner(), user, runs=10, rounds=12, seed=1
+    )
+    assert edge - 1.5 < result.mean_best[-1] <= edge + 1e-3
+
+
+def test_its_best_guess_keeps_to_a_lock_at_once_and_is_never_a_disliked_design():
+    space = cube(3)
+    user, search = (
+        fi.users.IdealPoint(space, [2**19] * 3),
+        fi.Search(space, fi.PreferenceLearner(), seed=1),
+    )
+    for _ in range(8):
+        search.tell(scores=user(search.ask()))
+    assert user(search.best()) > 95
+    search.ask()
+    search.lock({"x0": 0})
+    guess = search.best()
+    assert space.values(guess)[0] == pytest.approx([0, 0.5, 0.5], abs=0.1)
+    search.tell(dislikes=(search.add(guess) == guess).all((1, 2)).nonzero()[0])
+    assert not np.array_equal(search.best(), guess)

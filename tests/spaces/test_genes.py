@@ -1,0 +1,92 @@
+import json
+
+import numpy as np
+import pytest
+
+import fastiea as fi
+
+pytestmark = pytest.mark.bounds
+
+GENES = {
+    "hue": fi.Real(0, 360, cyclic=True),
+    "cutoff": fi.Real(20, 20_000, log=True),
+    "gain": fi.Real(-1.2, 1.2, step=0.1),
+    "plain": fi.Real(0.1, 0.7),
+    "size": fi.Ordered(["S", "M", "L"]),
+    "font": ["serif", "sans"],
+}
+SPACE = fi.Space(GENES, chromosomes=3, forbid=[{"size": "S", "gain": 0.3}])
+
+
+def test_values_follow_their_closed_forms(random):
+    designs = random.integers(SPACE.alleles, size=(50, *SPACE.shape))
+    hue, cutoff, gain, plain, *rest = np.moveaxis(designs, 2, 0)
+    last = 2**20 - 1
+    expected = [
+        360 * hue / 2**20,
+        20 * 1000 ** (cutoff / last),
+        (gain - 12) / 10,
+        0.1 + 0.6 * plain / last,
+    ]
+    np.testing.assert_allclose(SPACE.values(designs), np.stack([*expected, *rest], 2), 1e-14)
+    assert np.array_equal(SPACE.values(designs)[..., 2], (gain - 12) / 10)
+    assert np.array_equal(SPACE.encode(SPACE.decode(designs)), designs)
+    assert (SPACE.alleles.tolist(), SPACE.kinds.tolist()) == (
+        [2**20] * 2 + [25, 2**20, 3, 2],
+        [2, 1, 1, 1, 1, 0],
+    )
+
+
+def test_the_ends_are_exact():
+    first, last = SPACE.decode([0 * SPACE.alleles, SPACE.alleles - 1])
+    assert list(first.values()) == [0, 20, -1.2, 0.1, "S", "serif"]
+    assert list(last.values()) == [360 - 360 / 2**20, 20_000, 1.2, 0.7, "L", "sans"]
+
+
+@pytest.mark.parametrize(
+    ("gene", "values"),
+    [
+        (fi.Real(0, 1, step=0.3), [0, 0.3, 0.6, 0.9]),
+        (fi.Real(0, 360, step=90, cyclic=True), [0, 90, 180, 270]),
+        (fi.Real(0, 1, step=1 / 3), [0, 1 / 3, 2 / 3, 1]),
+    ],
+)
+def test_steps(gene, values):
+    assert fi.Space({"g": gene}).labels("g", range(gene.count)) == values
+
+
+def test_a_cyclic_value_wraps():
+    assert [SPACE.locate({"hue": hue}) for hue in (360, -90)] == [[(0, 0)], [(0, 3 * 2**18)]]
+
+
+def test_a_space_survives_json_and_its_kinds_matter():
+    assert fi.Space.from_json(json.loads(json.dumps(SPACE.to_json()))) == SPACE
+    assert fi.Space({"g": fi.Ordered(3)}) != fi.Space({"g": 3})
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: fi.Real(0, np.nan), ValueError, "finite"),
+        (lambda: fi.Real(-np.inf, 0), ValueError, "finite"),
+        (lambda: fi.Real(1, 0), ValueError, "less than high"),
+        (lambda: fi.Real(-1, 1, log=True), ValueError, "above zero"),
+        (lambda: fi.Real(1, 9, log=True, step=1), ValueError, "not both"),
+        (lambda: fi.Real(0, 1, step=0), ValueError, "step"),
+        (lambda: fi.Real(0, 1, step=2), ValueError, "step"),
+        (lambda: fi.Real(0, 1, step=1e-9), ValueError, "step"),
+        (lambda: fi.Real(0, 1, step=0.3, cyclic=True), ValueError, "whole number of steps"),
+        (lambda: fi.Ordered(["a", "a"]), ValueError, "twice"),
+        (lambda: fi.Space({"gain": (-12.0, 12.0)}), TypeError, r"Real\(-12.0, 12.0\).*list"),
+        (lambda: SPACE.locate({"gain": 0.25}), ValueError, "steps of 0.1"),
+        (lambda: SPACE.locate({"cutoff": 5}), ValueError, "runs from 20"),
+        (lambda: fi.Space(GENES, forbid=[{"sise": "S"}]), ValueError, "no gene 'sise'"),
+        (lambda: fi.Space(GENES, forbid=[{"size": "XL"}]), ValueError, "no label 'XL'"),
+        (lambda: fi.Space(GENES, forbid=[{"hue": 3}]), ValueError, "use allowed="),
+        (lambda: fi.Space(GENES, forbid={"size": "S"}), TypeError, "list of dicts"),
+        (lambda: fi.Space(GENES, allowed=3), TypeError, "function"),
+    ],
+)
+def test_bad_input(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
