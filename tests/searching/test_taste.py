@@ -47,7 +47,12 @@ def test_the_intervals_hold_the_truth_about_nine_times_in_ten(random):
     for seed in range(12):
         table = random.normal(0, 5, (2, 3, 6))
         search = searched(space, fi.CAPM(), Utility(table, noise=4), 20, seed)
-        unit = fi.users.fit(search).noise / 4
+        genes = [
+            points[:count]
+            for each in table
+            for points, count in zip(each, space.alleles, strict=True)
+        ]
+        unit = 100 / sum(points.max() - points.mean() for points in genes)
         for row in search.taste():
             points = table[
                 row["chromosome"], gene := space.place_of(row["gene"]), : space.alleles[gene]
@@ -63,7 +68,10 @@ def test_a_fitted_user_has_the_persons_taste_and_noise(random):
         random.integers(2**20, size=(200, 2, 2)),
     )
     fitted = fi.users.fit(searched(space, fi.PBIL(), person, 40, 1))
-    assert np.sqrt(np.mean((fitted.utility(designs) - person.utility(designs)) ** 2)) < 10
+    assert (
+        np.std(fitted.utility(designs) - person.utility(designs))
+        < person.utility(designs).std() / 3
+    )
     assert 6 < fitted.noise < 15
     replayed = fi.simulate(space, fi.SGA(), pickle.loads(pickle.dumps(fitted)), runs=50, seed=1)
     assert 85 < replayed.mean_best[-1] <= 100

@@ -188,7 +188,7 @@ def instance(name: str, value: Any, kind: type) -> Any:
 def finite(name: str, value: ArrayLike) -> Array:
     """A private float64 copy of an array of finite numbers."""
     values = np.array(numeric(name, value), np.float64, order="C")
-    if np.count_nonzero(np.isfinite(values)) < values.size:  # quicker than `all` on a few
+    if not np.isfinite(values).all():
         raise ValueError(
             f"{name} must be finite, but {first_where(name, values, ~np.isfinite(values))}"
         )
@@ -197,6 +197,15 @@ def finite(name: str, value: ArrayLike) -> Array:
 
 def scores_for(size: int, value: ArrayLike, name: str = "scores") -> Array:
     """One finite score for each design of a round."""
+    # For a few plain floats, Python's sum is the quickest check.
+    if (
+        type(value) is np.ndarray
+        and value.shape == (size,)
+        and size < 99
+        and value.dtype == float
+        and math.isfinite(sum(value.tolist()))
+    ):
+        return value.copy()
     scores = finite(name, value)
     if scores.shape != (size,):
         raise ValueError(

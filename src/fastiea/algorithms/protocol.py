@@ -89,12 +89,16 @@ class Algorithm(abc.ABC):
             object.__setattr__(self, name, check(name, getattr(self, name)))
 
 
-def checked_state(algorithm: Algorithm, space: Space, rounds: int) -> Array:
-    """A private state for a search of up to `rounds` rounds, once it is known that one fits."""
+def check_algorithm(algorithm: Algorithm, space: Space) -> None:
+    """That both are what they should be, and that a round fits in memory."""
     checks.instance("space", space, Space)
     checks.instance("algorithm", algorithm, Algorithm)
     Algorithm.__post_init__(algorithm)  # a subclass may have replaced it
     memory.require(32 * algorithm.size * space.shape[0] * space.shape[1], "a round of designs")
+
+
+def checked_state(algorithm: Algorithm, space: Space, rounds: int) -> Array:
+    """A private state for a search of up to `rounds` rounds."""
     state = algorithm.new_state(space, rounds)
     if not (isinstance(state, np.ndarray) and state.ndim == 1 and state.dtype == np.float64):
         raise TypeError(f"{type(algorithm).__name__}.new_state must return a 1-D float64 array")

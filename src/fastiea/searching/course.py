@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastiea._support.aliases import Array
+from fastiea.algorithms.protocol import check_algorithm
 from fastiea.kernels.designs.guard import DISLIKED, KEPT, REJECTED
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng
@@ -30,6 +31,7 @@ class Course:
 
     def __init__(self, history: History) -> None:
         algorithm, entries = history.algorithm, history.entries
+        check_algorithm(algorithm, history.space)
         self.history, self._rng, self._draws = history, Rng(0), [Draw()]
         self.answers: list[_Answer] = []
         self._guard = Guard(history.space, algorithm.size, history.repeats)
@@ -60,8 +62,8 @@ class Course:
 
     def best_scored(self, scores: Array, dislikes: tuple[int, ...]) -> tuple[int, ...]:
         """The picks that scores make among the designs which are not disliked."""
-        (chosen, tied), designs = self._scratch, self.pending.designs
-        loop.seek(self._rng._state, self._ties, self.pending.round)
+        (chosen, tied), (round_, designs) = self._scratch, self.history.entries[-1][:2]
+        loop.seek(self._rng._state, self._ties, round_)
         if not dislikes:
             loop.choose_picks(scores, chosen, tied, self._rng._state)
             return tuple(chosen.tolist())

@@ -8,7 +8,7 @@ from typing import Any
 
 from fastiea._support import checks, memory
 from fastiea._support.progress import keeping, progress_bar
-from fastiea.algorithms import BUILT_IN, Algorithm
+from fastiea.algorithms import Algorithm, is_built_in
 from fastiea.algorithms.protocol import require_a_choice
 from fastiea.rng import Rng, Seed
 from fastiea.searching.comparison import Comparison
@@ -58,7 +58,7 @@ def compare(
     rng, done = Rng(seed), Comparison({}, {})
     with keeping(done), progress_bar(len(named), "comparing", "algorithm", progress) as report:
         for name, algorithm in named.items():
-            built_in = type(algorithm) in BUILT_IN.values()
+            built_in = is_built_in(algorithm)
             settings: Any = {"answers": "picks" if built_in else "scores"} | options
             result = simulate(space, algorithm, user, seed=copy.copy(rng), **settings)
             done.algorithms[name], done.results[name] = algorithm, result

@@ -15,7 +15,7 @@ from numba.extending import is_jitted
 from fastiea._support import memory
 from fastiea._support.aliases import Array
 from fastiea._support.threads import default_threads, supervise
-from fastiea.algorithms import BUILT_IN
+from fastiea.algorithms import is_built_in
 from fastiea.algorithms.protocol import (
     Algorithm,
     bad_designs,
@@ -93,7 +93,7 @@ class Job:
         parallel = compiled and (self.space.allowed is None or is_jitted(self.space.allowed))
         threads = min(runs, threads or (default_threads() if parallel else 1))
         guards = [self.new_guard() for _ in range(threads)]
-        trusted = type(algorithm) in BUILT_IN.values()
+        trusted = is_built_in(algorithm)
         plan = loop.Plan(
             key=self.key,
             first_run=first_run,

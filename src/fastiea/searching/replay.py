@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastiea._support.aliases import Array
+from fastiea.algorithms import is_built_in
 from fastiea.algorithms.protocol import bad_designs, checked_state, in_place, last_alleles
 from fastiea.kernels.designs.guard import draw_allowed
 from fastiea.kernels.steps import loop
@@ -38,7 +39,11 @@ class Replay:
         self._history, self._guard, self._alleles, self.rng = history, guard, space.alleles, Rng(0)
         self._limits = last_alleles(algorithm, space)
         self._key = loop.stream_key(history.key, 0, loop.ALGORITHM)
-        self._start, self._step = in_place(algorithm.start), in_place(algorithm.step)
+        self._trusted = is_built_in(algorithm)
+        self._start, self._step = (
+            in_place(algorithm.start),
+            algorithm.step if self._trusted else in_place(algorithm.step),
+        )
         self._steer = None if algorithm.steer is loop.keep_round else in_place(algorithm.steer)
         self._depth = max(2, min(_KEPT_STATES, _KEPT_BYTES // (self.fresh.nbytes + 1)))
         self._kept: dict[int, tuple[Draw, Array]] = {}
@@ -71,7 +76,8 @@ class Replay:
         return state
 
     def _run(self, state: Array, round_: int, draw: Draw) -> Array:
-        history, told, rng, alleles = self._history, draw.told, self.rng, self._alleles.copy()
+        history, told, rng = self._history, draw.told, self.rng
+        alleles = self._alleles if self._trusted else self._alleles.copy()
         key = (
             loop.stream_key(history.key, 0, loop.ALGORITHM + draw.skips)
             if draw.skips
@@ -93,7 +99,7 @@ class Replay:
             guidance = guard.guidance([(each.designs, each.verdicts()) for each in draw.disliked])
             self._steer(state, self._alleles.copy(), designs, guidance, rng)
             guard.raise_failure()
-        if not loop.in_range(designs, self._limits):
+        if not (self._trusted or loop.in_range(designs, self._limits)):
             raise bad_designs(history.algorithm, f"in round {round_}")
         return designs
 

@@ -13,7 +13,7 @@ from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea._support.files import write_file
 from fastiea._support.json_data import plain
-from fastiea.algorithms import BUILT_IN, Algorithm
+from fastiea.algorithms import BUILT_IN, Algorithm, is_built_in
 from fastiea.algorithms.protocol import DefaultPicks
 from fastiea.kernels.designs.rules import FREE
 from fastiea.searching.history import (
@@ -156,8 +156,11 @@ def _describe(algorithm: Algorithm) -> dict[str, Any]:
     kind = type(algorithm)
     # Parameters that are not JSON data are left out: an algorithm of one's own is passed to `load`.
     text = json.dumps(algorithm.parameters(), default=_plain_or_none, skipkeys=True)
-    built_in = BUILT_IN.get(kind.__name__) is kind
-    return {"name": kind.__name__, "built_in": built_in, "parameters": json.loads(text)}
+    return {
+        "name": kind.__name__,
+        "built_in": is_built_in(algorithm),
+        "parameters": json.loads(text),
+    }
 
 
 def _plain_or_none(value: Any) -> Any:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.algorithms import Algorithm
-from fastiea.algorithms.protocol import checked_state, require_a_choice
+from fastiea.algorithms.protocol import check_algorithm, require_a_choice
 from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.kernels.steps import loop
@@ -56,7 +56,7 @@ class Search:
         initial: ArrayLike | None = None,
         repeats: bool = True,
     ) -> None:
-        checked_state(algorithm, space, 1)
+        check_algorithm(algorithm, space)
         designs = checked_designs("initial", space, initial, algorithm.size)
         self._seeded = seed is not None
         repeats = checks.flag("repeats", repeats)
@@ -300,7 +300,7 @@ class Search:
         return FittedTaste(self.space, self._course.standing(), self._course.stream(loop.TASTE, 0))
 
     def _asked(self, action: str) -> Showing:
-        pending = self._course.pending
+        pending = self._course.history.entries[-1]
         if pending.shown_at is None:
             raise ValueError(f"no round is pending: call ask before {action}")
         return pending

@@ -14,7 +14,7 @@ from fastiea._support.progress import progress_bar
 from fastiea._support.threads import checked_executor, checked_threads
 from fastiea.algorithms.protocol import (
     Algorithm,
-    checked_state,
+    check_algorithm,
     require_a_choice,
 )
 from fastiea.kernels.random.splitmix import next_key
@@ -58,7 +58,7 @@ def simulate(
     target = None if target is None else checks.number("target", target)
     threads = checked_threads(threads)
     executor = checked_executor(executor)
-    checked_state(algorithm, space, 1)
+    check_algorithm(algorithm, space)
     judge = judge_for(user, space, algorithm.size)
     size = 8 * (1 + judge.noisy) * runs * rounds
     memory.require(size, f"the results of {runs:,} runs of {rounds:,} rounds")

@@ -20,10 +20,13 @@ from fastiea.table import Table
 from fastiea.users.ideal import DistanceUser
 
 _MEMORY = 500  # answers
-_WARM_UP, _KEPT, _LEAPS = 50, 40, 20  # each of these runs makes a few trajectories of all chains
+_WARM_UP, _KEPT, _LEAPS = 40, 30, 20  # each of these runs makes a few trajectories of all chains
 _LISTED_LEVELS, _SAMPLED_LEVELS = 50, 21
 _TILTS = 4
-_GUMBEL_DEVIATION = math.pi / math.sqrt(6)
+
+# The normal error, in logits, that sways a choice among so many designs as the model's own does.
+# Near a tie it is E[max of n normals] / (1 - 1/n); real rounds have fewer close contenders.
+_CONTENDERS, _NORMAL_ERRORS = (2, 4, 10), (1.15, 1.4, 1.6)
 
 
 class FittedTaste:
@@ -41,6 +44,9 @@ class FittedTaste:
         self._points, self._bluntness = samples[:, :cells], samples[:, -1]
         per_axis = samples[:, cells:-1].reshape(len(samples), PER_AXIS, -1)
         self._centres, self._weights, self._tilts = per_axis[:, 0], per_axis[:, 1], per_axis[:, 2:]
+        sizes = [len(each.designs) if each.scores is None else 3 for each in answers]  # a ranking
+        self._noise = float(np.interp(sizes, _CONTENDERS, _NORMAL_ERRORS).mean())
+        self._even_out()
         self._mean = self._mean_parts()
         # A scale on which the fitted user gives 100 to its best design, and 0 to a random one.
         ideal = self._ideal_design()
@@ -80,6 +86,19 @@ class FittedTaste:
                 rows.append(place | {"points": mean, "low": low, "high": high})
         return rows
 
+    def _even_out(self) -> None:
+        """Give all samples the median's spread, so doubt about the noise widens no interval."""
+        counts = np.tile(self._space.alleles, self._space.chromosomes)
+        squares = self._weights.sum(1) + np.square(self._tilts).sum((1, 2))
+        variances = squares / (12 * max(len(self._axes), 1))
+        for at, start in self._labels.tolist():
+            variances += self._points[:, start : start + counts[at]].var(1)
+        ratio = np.median(variances) / np.maximum(variances, 1e-300)
+        self._bluntness *= ratio
+        self._weights *= ratio[:, None]
+        self._points *= np.sqrt(ratio)[:, None]
+        self._tilts *= np.sqrt(ratio)[:, None, None]
+
     def _profile(self, axis: int, alleles: Array) -> Array:
         """The utility as one gene moves, with all the others at the ideal point."""
         way = alleles * self._units[axis] - self._centres[:, axis, None]
@@ -93,17 +112,14 @@ class FittedTaste:
         for _ in range(3):  # on a circle, the mean depends on where it is cut
             way -= (way - way.mean(0)).round() * self._cyclic
         centre = self._centres[0] + way.mean(0)
-        # A few samples are far steeper than the rest, so each is scaled to the median first.
-        steepness = self._weights.sum(1) + np.square(self._tilts).sum((1, 2))
-        shares = np.median(steepness) / np.maximum(steepness, 1e-300) / len(steepness)
-        vectors = np.concatenate(np.moveaxis(self._tilts * np.sqrt(shares)[:, None, None], 1, 0))
+        vectors = np.concatenate(np.moveaxis(self._tilts, 1, 0)) / math.sqrt(len(way))
         tilts = np.zeros((min(_TILTS, len(centre)), len(centre)))
         for tilt in tilts:  # pivoted Cholesky, which needs no BLAS and so is the same on any CPU
             pivot = vectors[:, np.square(vectors).sum(0).argmax(), None]
             direction = pivot / np.sqrt(np.square(pivot).sum())
             tilt[:] = (direction * vectors).sum(0)
             vectors = vectors - direction * tilt
-        return centre, (self._weights * shares[:, None]).sum(0) + np.square(vectors).sum(0), tilts
+        return centre, self._weights.mean(0) + np.square(vectors).sum(0), tilts
 
     def _ideal_design(self) -> Array:
         counts = np.tile(self._space.alleles, self._space.chromosomes)
@@ -121,7 +137,7 @@ class FittedTaste:
         starts[self._labels[:, 0]] = self._labels[:, 1]
         return DistanceUser(
             self._space,
-            _GUMBEL_DEVIATION * unit,
+            self._noise * unit,
             by_position,
             top=top,
             bluntness=np.median(self._bluntness) * unit * unit * bool(len(centre)),

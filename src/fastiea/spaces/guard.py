@@ -57,15 +57,11 @@ class Guard:
         )
         self._rules = parts_of(RULES, self.arrays.rules)
         self._guard = parts_of(kernels.GUARD, self.arrays.guard)
+        self.active = False  # whether any design could ever have needed replacing
         self._callbacks: list[Any] = []
         self._locks: Array | None = None
         if space.has_rules or not repeats:
             self._activate()
-
-    @property
-    def active(self) -> bool:
-        """Whether any design could ever have needed replacing."""
-        return bool(self._callbacks)
 
     def lock(self, locks: Array | None) -> None:
         """Put these locks in force, and no others."""
@@ -163,7 +159,7 @@ class Guard:
         elif allowed is not None:
             values = self._rules.values.reshape(shape)
             head["allowed"] = self._address_of(lambda _: _truth(allowed(values.copy())))
-        head["patient"] = self._address_of(_Patience())
+        head["patient"], self.active = self._address_of(_Patience()), True
 
     def _address_of(self, function: Callable[[int], int]) -> int:
         def remember(_: Any, error: BaseException, traceback: Any) -> None:

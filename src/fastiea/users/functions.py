@@ -17,7 +17,7 @@ from fastiea.kernels.compiler.rng_type import position_of
 from fastiea.kernels.compiler.views import designs_view, read_only, rows_view
 from fastiea.kernels.designs.judging import Moment, judge_by_c
 from fastiea.kernels.designs.operators import as_rows
-from fastiea.kernels.designs.scales import SCALE_ROWS, values_of
+from fastiea.kernels.designs.scales import SCALE_ROWS, fill_values, values_of
 from fastiea.kernels.steps.loop import JUDGE
 from fastiea.spaces.space import Space
 from fastiea.users.protocol import Context, DataUser, Judge
@@ -146,7 +146,7 @@ def _deliver(judged: Array, out: Array) -> None:
 @numba.njit(forceinline=True)
 def _context(data: Array, shown: Array, moment: Moment) -> Context:
     parts, (size, chromosomes, genes) = parts_of(_VALUES, data), shown.shape
-    values_of(
+    fill_values(
         parts.scales, as_rows(shown)[0], rows_view(parts.values, 0, size, chromosomes * genes)
     )
     values = designs_view(parts.values, 0, size, chromosomes, genes)

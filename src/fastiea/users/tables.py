@@ -60,12 +60,13 @@ class TableUser(DataUser):
             raise ValueError(f"the user's table has shape {(*shape, widest)}, but needs {wanted}")
         parts, used = parts_of(TABLES, self._data), np.arange(widest) < alleles[:, None]
         tables = parts.tables.reshape(-1, *self._shape)
-        for table in tables:
+        for table in () if np.isfinite(tables).all() else tables:
             checks.finite("the user's table", np.where(used, table, 0))
-        self._require_pairs(np.tile(alleles, space.chromosomes))
         # A sum's rounding error follows its terms: here, the best entry of each gene and pair.
         terms = abs(tables.max(-1, where=used, initial=-np.inf)).max(0).ravel()
-        terms = np.r_[terms, abs(np.maximum.reduceat(parts.pair_points, parts.pairs[:, 2]))]
+        if self._extents:
+            self._require_pairs(np.tile(alleles, space.chromosomes))
+            terms = np.r_[terms, abs(np.maximum.reduceat(parts.pair_points, parts.pairs[:, 2]))]
         error = self._epsilon and self._epsilon + max(len(terms), 64) * np.finfo(float).eps
         return Judge(judge_by_tables, self._data, self.noise > 0, float((error * terms).sum()))
 

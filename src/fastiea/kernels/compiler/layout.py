@@ -7,7 +7,6 @@ The function's arguments are the sizes. `int` and `float` make scalars, which sh
 multiplied. `parts_of(TREE, state)` then has `.head.leaves`, `.head.total` and `.nodes`.
 """
 
-import collections
 import inspect
 import math
 from collections.abc import Callable, Sequence
@@ -30,6 +29,8 @@ from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.internals import AttributeTemplate, cgutils, lower_constant
 from fastiea.kernels.compiler.views import emit_array
 
+_NUMPY = {kind: np.dtype(kind.name) for kind in (types.int64, types.uint64, types.float64)}
+
 
 class Layout:
     """How scalars and arrays lie in one flat array of 64-bit elements."""
@@ -41,7 +42,7 @@ class Layout:
         scalars = [(key, part) for key, part in declared.items() if key not in self._arrays]
         self._head = np.dtype([(key, int) for key in self._sizes] + scalars, align=True)
         self._scalars = -(-len(self._head.names or ()) // 8) * 8  # so that vectors start on a line
-        self._parts: Any = collections.namedtuple(name, ["head", *self._arrays])  # type: ignore[misc]
+        self._zeros = [(key, 0) for key in self._head.names or ()]
         self._numba_type_ = _LayoutType(name, self)
 
     def size(self, **values: Any) -> int:
@@ -50,17 +51,15 @@ class Layout:
 
     def new(self, **values: Any) -> Array:
         """A float64 state with these sizes, scalars and arrays; all the rest is zero."""
-        state = np.zeros(self.size(**values))
-        head = self._head_of(state)
-        for name in values.keys() - self._arrays.keys():
-            head[name] = values[name]
-        parts = parts_of(self, state)
-        for name in values.keys() & self._arrays.keys():
-            getattr(parts, name)[...] = values[name]
+        places, end = self._place([values[name] for name in self._sizes])
+        state = np.zeros(end)
+        state[: len(self._zeros)].view(self._head)[0] = tuple(
+            values.get(*each) for each in self._zeros
+        )
+        for name, place in zip(self._arrays, places, strict=True):
+            if name in values:
+                _view(state, *place)[...] = values[name]
         return state
-
-    def _head_of(self, state: Array) -> Any:
-        return state[: self._head.itemsize // 8].view((np.record, self._head))[0]
 
     def _type_of(self, name: str) -> Any:
         if name in self._arrays:
@@ -80,14 +79,27 @@ class Layout:
         return places, end
 
 
+def _view(state: Array, dtype: Any, start: int, shape: list[int]) -> Array:
+    return np.ndarray(shape, _NUMPY[dtype], state, 8 * start)
+
+
+class _Parts:
+    """An opened state in Python. Each view is made when it is first asked for."""
+
+    def __init__(self, layout: Layout, state: Array) -> None:
+        self._layout, self._state = layout, state
+        self.head = np.ndarray(1, layout._head, state)[0]
+
+    def __getattr__(self, name: str) -> Array:
+        if name.startswith("_") or name not in self._layout._arrays:
+            raise AttributeError(name)
+        places, _ = self._layout._place(self.head.item()[: len(self._layout._sizes)], name)
+        return vars(self).setdefault(name, _view(self._state, *places[-1]))
+
+
 def parts_of(layout: Layout, state: Array) -> Any:
-    """Views of a state's parts, in Python or in compiled code."""
-    places, _ = layout._place(state[: len(layout._sizes)].view(np.int64).tolist())
-    arrays = (
-        state[start : start + math.prod(shape)].view(dtype.name).reshape(shape)
-        for dtype, start, shape in places
-    )
-    return layout._parts(layout._head_of(state), *arrays)
+    """Views of a state's parts, in Python or in compiled code. Python indexes `head` by name."""
+    return _Parts(layout, state)
 
 
 class _LayoutType(types.Dummy):

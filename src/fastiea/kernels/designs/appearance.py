@@ -105,12 +105,11 @@ def capacity_of(genes: int, length: int) -> int:
 @inline
 def is_state(state: Array) -> bool:
     """Whether an array of unknown origin has the head that `appearance_reset` would give it."""
-    if len(state) < 2 or not 0 < state[0] < len(state) > state[1] > 0:
+    if len(state) < 2 or not 0 < state[0] < len(state) > state[1] >= SMALLEST_CAPACITY:
         return False
-    if appearance_size(state[0], state[1]) != len(state):
+    if popcount(state[1]) != 1 or size_of(ARRAY, (state[0], state[1])) != len(state):
         return False
-    head = parts_of(ARRAY, state).head
-    return 0 <= head.count <= head.capacity
+    return 0 <= parts_of(ARRAY, state).head.count <= state[1]
 
 
 @macro

@@ -7,7 +7,7 @@ fingerprint of each design that a person has judged to its level below.
 import math
 from typing import Any, NamedTuple
 
-from numba import int64, types, uint8, uint64
+from numba import float64, int64, types, uint8, uint64
 
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
@@ -16,8 +16,16 @@ from fastiea.kernels.compiler.simd import LANES, any_set, load_first, store_firs
 from fastiea.kernels.compiler.views import flat_view
 from fastiea.kernels.designs.fingerprints import fingerprint, slot_of
 from fastiea.kernels.designs.operators import as_rows, copy_row, gene_at
-from fastiea.kernels.designs.rules import FREE, RULES, apply_locks, ask, forbidding, keeps_rules
-from fastiea.kernels.designs.scales import UNORDERED, onto_scale, step_length
+from fastiea.kernels.designs.rules import (
+    FREE,
+    RULES,
+    apply_locks,
+    ask,
+    forbidding,
+    keeps_rules,
+    keeps_rules_with,
+)
+from fastiea.kernels.designs.scales import UNORDERED, fill_values, onto_scale, step_length
 from fastiea.kernels.random.splitmix import advance, other_allele, to_index
 
 KEPT, REJECTED, DISLIKED = range(3)  # picked or added; shown and not picked; disliked
@@ -36,6 +44,7 @@ GUARD = Layout(
         "anchored": int,
         "anchor": (int64, length),  # a good design to retreat toward, such as the latest pick
         "origin": (int64, length),
+        "values": (float64, size, length),
         "unsettled": (int64, size),
         "multipliers": (uint64, length + LANES),
         "in_round": (int64, slots),  # a hash table of fingerprints
@@ -105,13 +114,19 @@ def forget_answers(guarding: Guarding) -> None:
 @inline
 def _claim(rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int) -> bool:
     """Whether a design, whose locks are applied, may join the round; if so, it has."""
+    return keeps_rules(rules, design) and _claim_fresh(guard, verdicts, design, freshness)
+
+
+@inline
+def _claim_fresh(guard: Any, verdicts: Array, design: Array, freshness: int) -> bool:
+    """`_claim` for a design that keeps to the rules."""
     if freshness == ANY and not guard.head.judged:
-        return keeps_rules(rules, design)
+        return True
     mark = fingerprint(design, guard.multipliers)
     slot, level = slot_of(guard.in_round, mark), verdicts[1, slot_of(verdicts[0], mark)]
-    if level == DISLIKED or (level == REJECTED and freshness == UNSEEN):
+    if level == DISLIKED or (freshness != ANY and guard.in_round[slot] != 0):
         return False
-    if (guard.in_round[slot] and freshness != ANY) or not keeps_rules(rules, design):
+    if level == REJECTED and freshness == UNSEEN:
         return False
     guard.in_round[slot] = mark
     return True
@@ -255,7 +270,7 @@ def draw_allowed(guarding: Guarding, shown: Array, given: int, rng: Stream) -> b
     return (found or given > 0) and not rules.head.failed
 
 
-@helper
+@inline
 def _replace(guarding: Guarding, design: Array, freshness: int, near: bool, rng: Stream) -> bool:
     rules, guard = parts_of(RULES, guarding.rules), parts_of(GUARD, guarding.guard)
     if near and _find_near(rules, guard, guarding.verdicts, design, freshness, rng):
@@ -280,8 +295,12 @@ def settle(guarding: Guarding, shown: Array, near: bool, rng: Stream) -> int:
     apply_locks(rules, guard.anchor)
     for row in range(len(rows)):
         apply_locks(rules, rows[row])
-        guard.unsettled[unsettled] = row
-        unsettled += not _claim(rules, guard, guarding.verdicts, rows[row], freshness)
+    if rules.head.allowed:
+        fill_values(rules.scales, rows, guard.values)
+    for row in range(len(rows)):
+        guard.unsettled[unsettled], design = row, rows[row]
+        fit = keeps_rules_with(rules, design, guard.values[row])
+        unsettled += not (fit and _claim_fresh(guard, guarding.verdicts, design, freshness))
     for k in range(unsettled):
         row = guard.unsettled[k]
         if not guard.head.anchored and row:  # row 0 is settled by now

@@ -13,6 +13,7 @@ from fastiea.kernels.compiler.jit import inline, kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.scalars import call_c
 from fastiea.kernels.compiler.views import flat_view, rows_view
+from fastiea.kernels.designs.operators import copy_row
 from fastiea.kernels.designs.scales import SCALE_ROWS, fill_values
 
 FREE = -1
@@ -23,7 +24,7 @@ RULES = Layout(
     lambda chromosomes, genes, forbidden, terms, scaled: {
         "allowed": int,  # `int64 allowed(values)` gives 1, 0, or -1 if it raised; or no address
         "patient": int,  # `int64 patient(tries)` gives 1 to go on searching, 0, or -1
-        "failed": int,  # one of those raised, and `values` is left as it was given
+        "failed": int,  # one of those raised, and `values` holds what the rule was given
         "locked": int,  # positions
         "alleles": (int64, genes),
         "kinds": (int64, genes),
@@ -81,23 +82,26 @@ def ask(rules: Any, address: int, argument: int) -> bool:
 
 
 @inline
-def passes_function(rules: Any, design: Array) -> bool:
-    """Whether `allowed`, if there is one, allows the design."""
-    if not rules.head.allowed:
-        return True
-    if not rules.head.failed:
+def keeps_rules(rules: Any, design: Array) -> bool:
+    """Whether a design passes `forbid` and `allowed`."""
+    if rules.head.allowed and not rules.head.failed:
         fill_values(rules.scales, rows_view(design, 0, 1, len(design)), rules.values)
-    return ask(rules, rules.head.allowed, int64(rules.values.ctypes.data))
+    return keeps_rules_with(rules, design, rules.values)
 
 
 @inline
-def keeps_rules(rules: Any, design: Array) -> bool:
-    """Whether a design passes `forbid` and `allowed`."""
+def keeps_rules_with(rules: Any, design: Array, values: Array) -> bool:
+    """`keeps_rules` for a design whose values are known, or not needed."""
     genes = rules.head.genes
     for first in range(0, len(design) if rules.head.forbidden else 0, genes):
         if forbidding(rules, flat_view(design, first, genes)) >= 0:
             return False
-    return passes_function(rules, design)
+    if not rules.head.allowed or rules.head.failed:
+        return not rules.head.failed
+    answer = ask(rules, rules.head.allowed, int64(values.ctypes.data))
+    if rules.head.failed:
+        copy_row(values, rules.values)
+    return answer
 
 
 @kernel

@@ -21,6 +21,7 @@ from fastiea.kernels.compiler.simd import (
     load_first,
     minimum,
     splat,
+    store,
     store_first,
     where,
 )
@@ -46,22 +47,39 @@ def fill_values(scales: Array, designs: Array, out: Array) -> None:
     """The value of every gene of the rows of `designs`. Without scales, that is its allele."""
     (rows, length), width = designs.shape, scales.shape[1]
     if not width:
-        for at in range(0, designs.size, LANES):
-            count = min(LANES, designs.size - at)
-            store_first(out, at, count, as_floats(load_first(designs, at, count)))
+        whole = designs.size & -LANES
+        for at in range(0, whole, LANES):
+            store(out, at, as_floats(load(designs, at)))
+        store_first(
+            out,
+            whole,
+            designs.size - whole,
+            as_floats(load_first(designs, whole, designs.size - whole)),
+        )
         return
     for first in range(0, length, LANES):
         count, logs = min(LANES, length - first), at_most(splat(1.0), load(scales[LOG], first))
-        for at in range(first, rows * length, length):
-            allele = as_floats(load_first(designs, at, count))
-            value = load(scales[OFFSET], first) + allele * load(scales[SLOPE], first)
-            value = value / load(scales[DIVISOR], first)
-            if logs:
-                value = where(logs, exp(value), value)
+        offset, slope, divisor = (
+            load(scales[OFFSET], first),
+            load(scales[SLOPE], first),
+            load(scales[DIVISOR], first),
+        )
+        low, high = load(scales[FIRST_VALUE], first), load(scales[LAST_VALUE], first)
+        last, divided = load(scales[LAST_ALLELE], first), at_most(splat(2.0), divisor)
+        for row in range(rows):
+            allele = as_floats(load_first(designs, row * length + first, count))
+            value = offset + allele * slope
+            if divided | logs:
+                value = value / divisor
+                value = where(logs, exp(value), value) if logs else value
             # The ends are exact, whatever the rounding.
-            value = where(at_most(allele, splat(0.0)), load(scales[FIRST_VALUE], first), value)
-            at_end = at_most(load(scales[LAST_ALLELE], first), allele)
-            store_first(out, at, count, where(at_end, load(scales[LAST_VALUE], first), value))
+            value = where(
+                at_most(allele, splat(0.0)), low, where(at_most(last, allele), high, value)
+            )
+            if count == LANES:  # a rule can read this back at once, but a masked store stalls it
+                store(out, row * length + first, value)
+            else:
+                store_first(out, row * length + first, count, value)
 
 
 @kernel

@@ -36,7 +36,7 @@ WIDTHS = (1.0, 1.0, 1.0, 1.25, 1.1, 2.5, 0.6)
 CEILINGS = (12.0, 12.0, 1.0, 1e6, 1e3, 1e5, 4.0)
 
 PER_AXIS = 4
-TRAJECTORIES = 4
+TRAJECTORIES = 8
 
 Model: TypeAlias = Any
 """The parts of a state of the layout `MODEL`."""

@@ -42,7 +42,7 @@ def nearest(x: Any) -> Any:
 
 @inline
 def as_floats(words: Any) -> Any:
-    """A word below 2**51, or a vector of them, as floats. AVX2 has no instruction for it."""
+    """Words within 2**51 of zero, as floats. AVX2 has no instruction for it."""
     return from_bits(words + bits_of(ROUNDER)) - ROUNDER
 
 

@@ -21,7 +21,7 @@ from fastiea.kernels.random.splitmix import advance, to_index
 MEMORY = 100
 """The most recent answers that are kept."""
 
-_LEAPS = 10
+_LEAPS, _FEWEST_LEAPS = 130, 3  # of a trajectory, times the answers that it must go through
 _NUDGE = 0.01  # of an ordered gene's range
 
 LEARNER = Layout(
@@ -107,7 +107,8 @@ def learner_steer(
     if model.head.round:
         apply_locks(rules, parts.pick)
         _unwind_centres(model, parts.pick)
-        advance_chains(parts.model, int64(_LEAPS), True, rng)
+        leaps = min(max(_LEAPS // (model.head.recorded + 1), _FEWEST_LEAPS), 10)
+        advance_chains(parts.model, leaps, True, rng)
         average_chains(parts, model)
         make_guess(parts, model, rules, rng)
         fill_round(parts, model, rules, rows, rng)

@@ -11,7 +11,7 @@ from numba import float64, int64, uint64
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
-from fastiea.kernels.compiler.simd import LANES, load_first, splat, sum_floats
+from fastiea.kernels.compiler.simd import LANES, load_first, minimum, splat, sum_floats
 from fastiea.kernels.designs.operators import as_rows, copy_row, cross_picks
 from fastiea.kernels.designs.scales import adapted_spread, in_ranges, mutate_by_kind
 from fastiea.kernels.random.elementary import as_floats
@@ -84,7 +84,7 @@ def _show_nearest(tree: Array, rows: Array, out: Array) -> None:
     for node in range(leaves + len(rows), len(tree)):
         tree[node] = _SHOWN
     for node in range(leaves - 1, 0, -1):
-        tree[uint64(node)] = min(tree[uint64(2 * node)], tree[uint64(2 * node + 1)])
+        tree[uint64(node)] = minimum(tree[uint64(2 * node)], tree[uint64(2 * node + 1)])
     for row in out:
         node, least = 1, _SHOWN
         while node < leaves:
@@ -92,7 +92,7 @@ def _show_nearest(tree: Array, rows: Array, out: Array) -> None:
         copy_row(rows[uint64(node - leaves)], row)
         while node:
             tree[uint64(node)] = least
-            node, least = node >> 1, min(least, tree[uint64(node ^ 1)])
+            node, least = node >> 1, minimum(least, tree[uint64(node ^ 1)])
 
 
 @kernel
@@ -104,15 +104,20 @@ def fpga_step(
     _breed(parts, shown, picks, parts.population, alleles, rng)
 
     (rows, length), metric = as_rows(parts.population), parts.metric
+    second, ordered, distances = (
+        (len(picks) - 1) * length,
+        parts.head.ordered,
+        parts.tree[parts.head.leaves :],
+    )
     for k in range(len(rows)):
         to_first = to_second = splat(0.0)  # step 3; squares sort as the Euclidean distances do
         for at in range(0, length, LANES):
             count = min(LANES, length - at)
-            levels = as_floats(load_first(rows, k * length + at, count))
-            a = levels - as_floats(load_first(rows, at, count))
-            b = levels - as_floats(load_first(rows, (len(picks) - 1) * length + at, count))
-            if parts.head.ordered:
+            genes = load_first(rows, k * length + at, count)
+            a = as_floats(genes - load_first(rows, at, count))
+            b = as_floats(genes - load_first(rows, second + at, count))
+            if ordered:
                 a, b = in_ranges(a, metric, at), in_ranges(b, metric, at)
             to_first, to_second = to_first + a * a, to_second + b * b
-        parts.tree[uint64(parts.head.leaves + k)] = min(sum_floats(to_first), sum_floats(to_second))
+        distances[k] = minimum(sum_floats(to_first), sum_floats(to_second))
     _show_nearest(parts.tree, rows, as_rows(shown)[0])
