@@ -61,20 +61,20 @@ def test_the_intervals_hold_the_truth_about_nine_times_in_ten(random):
     assert 0.8 < np.mean(held) < 0.97
 
 
-def test_a_fitted_user_has_the_persons_taste_and_noise(random):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fitted_user_has_the_persons_taste_and_noise(seed, random):
     space = fi.Space({"a": fi.Real(0, 1), "b": fi.Real(0, 1, cyclic=True)}, chromosomes=2)
     person, designs = (
         IdealPoint(space, [[10**5, 10**4]] * 2, [1, 4], 10),
         random.integers(2**20, size=(200, 2, 2)),
     )
-    fitted = fi.users.fit(searched(space, fi.PBIL(), person, 40, 1))
-    assert (
-        np.std(fitted.utility(designs) - person.utility(designs))
-        < person.utility(designs).std() / 3
-    )
+    fitted = fi.users.fit(searched(space, fi.PBIL(alpha=0, mu=0), person, 100, seed))
+    assert np.corrcoef(fitted.utility(designs), person.utility(designs))[0, 1] > 0.97
     assert 6 < fitted.noise < 15
-    replayed = fi.simulate(space, fi.SGA(), pickle.loads(pickle.dumps(fitted)), runs=50, seed=1)
-    assert 85 < replayed.mean_best[-1] <= 100
+    replayed = fi.simulate(
+        space, fi.SGA(), pickle.loads(pickle.dumps(fitted)), runs=50, seed=1, keep_populations=True
+    )
+    assert 85 < person.utility(replayed.populations[:, -1]).max(1).mean() <= 100
 
 
 def test_undone_answers_do_not_count_and_none_is_an_error():

@@ -14,7 +14,7 @@ from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.appearance import appearance_reset, appearance_size
 from fastiea.kernels.designs.clones import at_most_designs, new_clone_remover
-from fastiea.kernels.designs.scales import first_spread, new_metric
+from fastiea.kernels.designs.scales import UNORDERED, first_spread, new_metric
 from fastiea.kernels.steps import capm, pbil, sga
 from fastiea.spaces.space import Space
 
@@ -46,11 +46,16 @@ class _Classic(Algorithm):
         if self.mu is not None:
             return self.mu
         at_twenty, quarters = self._DEFAULT_MU
-        root = math.sqrt(math.sqrt(20 / math.prod(space.shape)))  # `**` differs between systems
+        root = math.sqrt(
+            math.sqrt(20 / self._competing_genes(space))
+        )  # `**` differs between systems
         return min(at_twenty * math.prod([root] * quarters), HIGHEST_DEFAULT_MU)
 
     def defaults_on(self, space: Space) -> dict[str, Any]:
         return {"mu": self.rate(space)} if self.mu is None else {}
+
+    def _competing_genes(self, space: Space) -> int:
+        return math.prod(space.shape)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -126,6 +131,10 @@ class FPGA(_Breeding):
             metric=new_metric(space.alleles, space.kinds, space.chromosomes),
             **self._mutation(space),
         )
+
+    def _competing_genes(self, space: Space) -> int:
+        # Beside a small step, any other label is far. Only a high rate gets one shown at all.
+        return space.chromosomes * (int((space.kinds == UNORDERED).sum()) or space.shape[1])
 
     step = staticmethod(sga.fpga_step)
 

@@ -51,6 +51,7 @@ class Taste:
         self.tilts = (
             tilts.reshape(2, *self.centres.shape) * 1.2 * np.sqrt(self.weights / max(axes, 1))
         )
+        self.tilts *= [kinds[gene] == 1 for gene in self.ordered]
 
     def utility(self, design: NDArray[Any]) -> float:
         """The points of the unordered alleles, less the distance from the ideal point."""

@@ -22,7 +22,8 @@ from fastiea.users.ideal import DistanceUser
 _MEMORY = 500  # answers
 _WARM_UP, _KEPT, _LEAPS = 40, 30, 20  # each of these runs makes a few trajectories of all chains
 _LISTED_LEVELS, _SAMPLED_LEVELS = 50, 21
-_TILTS = 4
+_GENTLE_START = 30  # answers
+_TILTS, _RANDOM_DESIGNS = 4, 256
 
 # The normal error, in logits, that sways a choice among so many designs as the model's own does.
 # Near a tie it is E[max of n normals] / (1 - 1/n); real rounds have fewer close contenders.
@@ -44,21 +45,26 @@ class FittedTaste:
         self._points, self._bluntness = samples[:, :cells], samples[:, -1]
         per_axis = samples[:, cells:-1].reshape(len(samples), PER_AXIS, -1)
         self._centres, self._weights, self._tilts = per_axis[:, 0], per_axis[:, 1], per_axis[:, 2:]
-        sizes = [len(each.designs) if each.scores is None else 3 for each in answers]  # a ranking
-        self._noise = float(np.interp(sizes, _CONTENDERS, _NORMAL_ERRORS).mean())
-        self._even_out()
-        self._mean = self._mean_parts()
-        # A scale on which the fitted user gives 100 to its best design, and 0 to a random one.
-        ideal = self._ideal_design()
-        plain, designs = self._user(1.0, 0.0), np.empty((1000, *space.shape), np.int64)
+        designs = np.empty((_RANDOM_DESIGNS, *space.shape), np.int64)
         randomise_designs(designs, space.alleles, rng)
-        typical = math.fsum(plain.utility(designs)) / len(designs)
-        self._unit = 100 / (lead if (lead := float(plain.utility(ideal)) - typical) > 1e-9 else 1)
-        self._top = -typical * self._unit
+        units = self._scale_to_100(designs.reshape(len(designs), -1)[:, self._axes])
+        sizes = [len(each.designs) if each.scores is None else 3 for each in answers]  # a ranking
+        self._noise = float(np.median(units) * np.interp(sizes, _CONTENDERS, _NORMAL_ERRORS).mean())
+        self._designs = designs
 
     def user(self) -> DistanceUser:
         """A simulated user with the mean taste, who errs as much as the person did."""
-        return self._user(self._unit, self._top)
+        (centre, weights, tilts), length = self._mean_parts(), math.prod(self._space.shape)
+        by_position, starts = np.zeros((2 + len(tilts), length)), np.full(length, -1)
+        by_position[:, self._axes] = centre / self._units, weights, *tilts
+        starts[self._labels[:, 0]] = self._labels[:, 1]
+        parts = {
+            "bluntness": np.median(self._bluntness),
+            "starts": starts,
+            "points": self._points.mean(0),
+        }
+        typical = DistanceUser(self._space, 0, by_position, **parts).utility(self._designs).mean()
+        return DistanceUser(self._space, self._noise, by_position, top=-typical, **parts)
 
     def table(self, confidence: float) -> Table:
         """A row for each allele, or for some levels of a fine scale."""
@@ -79,25 +85,42 @@ class FittedTaste:
                     spaced = np.linspace(0, count - (not circle), _SAMPLED_LEVELS)
                     alleles = spaced[: _SAMPLED_LEVELS - circle].round().astype(int)
                 points = self._profile(axes[at], alleles)
-            points = self._unit * (points - points.mean(1, keepdims=True))
+            points = points - points.mean(1, keepdims=True)
             columns = points.mean(0).tolist(), *np.quantile(points, tails, axis=0).tolist()
             for label, mean, low, high in zip(space.labels(name, alleles), *columns, strict=True):
                 place = {"chromosome": chromosome, "gene": name, "label": label}
                 rows.append(place | {"points": mean, "low": low, "high": high})
         return rows
 
-    def _even_out(self) -> None:
-        """Give all samples the median's spread, so doubt about the noise widens no interval."""
-        counts = np.tile(self._space.alleles, self._space.chromosomes)
-        squares = self._weights.sum(1) + np.square(self._tilts).sum((1, 2))
-        variances = squares / (12 * max(len(self._axes), 1))
+    def _scale_to_100(self, levels: Array) -> Array:
+        """Put each sample's best design 100 above its mean, and return the factors.
+
+        So doubt about the noise widens no interval. `levels` are those of random designs.
+        """
+        counts, lead = (
+            np.tile(self._space.alleles, self._space.chromosomes),
+            np.zeros(len(self._points)),
+        )
         for at, start in self._labels.tolist():
-            variances += self._points[:, start : start + counts[at]].var(1)
-        ratio = np.median(variances) / np.maximum(variances, 1e-300)
-        self._bluntness *= ratio
-        self._weights *= ratio[:, None]
-        self._points *= np.sqrt(ratio)[:, None]
-        self._tilts *= np.sqrt(ratio)[:, None, None]
+            points = self._points[:, start : start + counts[at]]
+            points -= points.mean(1, keepdims=True)
+            lead += points.max(1)
+        if len(self._axes):
+            best = np.where(self._cyclic, self._centres, self._centres.clip(0, 1))
+            distances = [self._distances(each * self._units) for each in levels]
+            lead += np.mean(distances, 0) - np.minimum(self._distances(best), np.min(distances, 0))
+        units = 100 / np.where(lead > 1e-9, lead, 100)
+        self._bluntness *= units * units * bool(len(self._axes))
+        self._weights *= np.square(units)[:, None]
+        self._points *= units[:, None]
+        self._tilts *= units[:, None, None]
+        return units
+
+    def _distances(self, point: Array) -> Array:
+        way = point - self._centres
+        way -= way.round() * self._cyclic
+        leans = np.square((self._tilts * way[:, None]).sum(2)).sum(1)
+        return np.sqrt(self._bluntness + (self._weights * way * way).sum(1) + leans)
 
     def _profile(self, axis: int, alleles: Array) -> Array:
         """The utility as one gene moves, with all the others at the ideal point."""
@@ -121,42 +144,20 @@ class FittedTaste:
             vectors = vectors - direction * tilt
         return centre, self._weights.mean(0) + np.square(vectors).sum(0), tilts
 
-    def _ideal_design(self) -> Array:
-        counts = np.tile(self._space.alleles, self._space.chromosomes)
-        design, means = np.zeros(len(counts), np.int64), self._points.mean(0)
-        for at, start in self._labels.tolist():
-            design[at] = means[start : start + counts[at]].argmax()
-        levels, count = (self._mean[0] / self._units).round(), counts[self._axes]
-        design[self._axes] = np.where(self._cyclic, levels % count, levels.clip(0, count - 1))
-        return design.reshape(self._space.shape)
-
-    def _user(self, unit: float, top: float) -> DistanceUser:
-        (centre, weights, tilts), length = self._mean, math.prod(self._space.shape)
-        by_position, starts = np.zeros((2 + len(tilts), length)), np.full(length, -1)
-        by_position[:, self._axes] = centre / self._units, weights * unit * unit, *tilts * unit
-        starts[self._labels[:, 0]] = self._labels[:, 1]
-        return DistanceUser(
-            self._space,
-            self._noise * unit,
-            by_position,
-            top=top,
-            bluntness=np.median(self._bluntness) * unit * unit * bool(len(centre)),
-            starts=starts,
-            points=self._points.mean(0) * unit,
-        )
-
 
 def _sample(state: Array, space: Space, answers: list[Showing], rng: Rng) -> Array:
     model, kept = parts_of(MODEL, state), []
-    for answer in answers:
+    memory.require(32 * _KEPT * model.samples.size, "the samples of the taste")
+    sampler.start_chains(state, rng)
+    for count, answer in enumerate(answers, 1):
         designs = answer.designs.copy()
         if answer.status == TOLD:
             model.head["round"] += 1
             observe(state, designs, answer.step_scores())
         if answer.dislikes:
             observe_dislikes(state, space.alleles, designs, answer.verdicts(), rng)
-    memory.require(32 * _KEPT * model.samples.size, "the samples of the taste")
-    sampler.start_chains(state, rng)
+        if count <= _GENTLE_START:  # given all the answers at once, chains stick where they began
+            sampler.advance_chains(state, _LEAPS, True, rng)
     for run in range(_WARM_UP + _KEPT):
         sampler.advance_chains(state, _LEAPS, run < _WARM_UP, rng)
         if run >= _WARM_UP:

@@ -58,6 +58,12 @@ def _scale(model: Model, which: int) -> tuple[Any, Any]:
     return free * slack, slack * WIDTHS[which]
 
 
+@inline
+def _tilt(model: Model, at: int) -> float:
+    """A circle has none, since it would tear the utility where the short way turns round."""
+    return model.head.tilt * (1.0 - model.cyclic[at // LANES])
+
+
 @helper
 def fill_taste(model: Model) -> None:
     """Work out `taste` from `position`."""
@@ -75,7 +81,7 @@ def fill_taste(model: Model) -> None:
         store(taste, at, load(position, own + at))
         store(taste, at + axes, slope * slope)
         for tilt in (at + 2 * axes, at + 3 * axes):
-            store(taste, tilt, slope * model.head.tilt * load(position, own + tilt))
+            store(taste, tilt, slope * _tilt(model, at - cells) * load(position, own + tilt))
     bluntness = _scale(model, BLUNTNESS)[0]
     store(taste, cells + PER_AXIS * axes, bluntness * bluntness)
 
@@ -294,7 +300,7 @@ def _chain_rule(model: Model, by_forgetting: Any) -> Any:
         weight, value = load(taste, at + axes), load(position, own + at + axes)
         by_weight, tilt_scale = (
             load(slopes, at + axes) * weight,
-            square_root(weight) * model.head.tilt,
+            square_root(weight) * _tilt(model, at - cells),
         )
         for tilt in (at + 2 * axes, at + 3 * axes):
             drawn = load(position, own + tilt)
@@ -350,7 +356,7 @@ def _finish_inertia(model: Model) -> None:
         )
         store(inertia, own + at + axes, 1.0 + by_weight)
         add_to(inertia, DISPARITY * LANES, by_weight * value * value)
-        tilt_variance = load(taste, at + axes) * (model.head.tilt * model.head.tilt)
+        tilt_variance = load(taste, at + axes) * _tilt(model, at - cells) * model.head.tilt
         for tilt in (at + 2 * axes, at + 3 * axes):
             store(inertia, own + tilt, 1.0 + load(curvatures, tilt) * tilt_variance)
     blunt = load(taste, cells + PER_AXIS * axes)

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from numba import int64
 
 from fastiea._support.aliases import Array, Stream, Word
@@ -19,6 +20,7 @@ from fastiea.kernels.compiler.simd import (
     store,
     where,
 )
+from fastiea.kernels.compiler.views import stack_array
 from fastiea.kernels.designs.operators import copy_row
 from fastiea.kernels.learning.model import MODEL, PER_AXIS, SCALES, TRAJECTORIES, Model
 from fastiea.kernels.learning.posterior import (
@@ -122,11 +124,30 @@ def _trajectory(model: Model, value: Any, leaps: int, adapting: bool, key: Word)
     return where(accepted, arrival, value)
 
 
+@inline
+def _rescue(model: Model, value: Any) -> bool:
+    """Move each chain that is stuck in a far worse mode to the best one; and say if any was."""
+    values, best, rescued = stack_array(LANES, np.float64), 0, False
+    store(values, 0, value)
+    for lane in range(LANES):
+        best = lane if values[lane] > values[best] else best
+    # Within one mode, the log posterior has a deviation of sqrt(coordinates / 2).
+    lowest = values[best] - 10.0 - 6.0 * math.sqrt(len(model.position) / LANES / 2)
+    for lane in range(LANES):
+        if values[lane] < lowest:
+            model.steps[lane], rescued = model.steps[best], True
+            for at in range(0, len(model.position), LANES):
+                model.position[at + lane] = model.position[at + best]
+    return rescued
+
+
 @kernel
 def advance_chains(state: Array, leaps: int, adapting: bool, rng: Stream) -> None:
     """Move every chain on. Leaves `samples`, and the mean taste along the way in `average`."""
     model = parts_of(MODEL, state)
     value = evaluate(model, int64(INERTIA if adapting else VALUE))
+    if adapting and _rescue(model, value):
+        value = evaluate(model, int64(INERTIA))
     for at in range(0, len(model.inertia) if adapting else 0, LANES):
         store(model.inertia, at, 1.0 / square_root(load(model.inertia, at)))
     for at in range(0, len(model.average), LANES):

@@ -78,6 +78,29 @@ def sga_step(
 
 
 @inline
+def _nearer_in_alleles(design: Array, first: Array, second: Array) -> int:
+    """Step 3: the squared distance to the nearer pick. Squares sort as the distances do."""
+    to_first = to_second = 0
+    for gene in range(len(design)):
+        a, b = design[gene] - first[gene], design[gene] - second[gene]
+        to_first, to_second = to_first + a * a, to_second + b * b
+    return min(to_first, to_second)
+
+
+@inline
+def _nearer_in_ranges(design: Array, first: Array, second: Array, metric: Array) -> float:
+    """The same in units of each gene's range, in floats whose order of summing is fixed."""
+    to_first = to_second = splat(0.0)
+    for at in range(0, len(design), LANES):
+        count = min(LANES, len(design) - at)
+        genes = load_first(design, at, count)
+        a = in_ranges(as_floats(genes - load_first(first, at, count)), metric, at)
+        b = in_ranges(as_floats(genes - load_first(second, at, count)), metric, at)
+        to_first, to_second = to_first + a * a, to_second + b * b
+    return minimum(sum_floats(to_first), sum_floats(to_second))
+
+
+@inline
 def _show_nearest(tree: Array, rows: Array, out: Array) -> None:
     """The children are alike in law, so giving a tie to the earliest favours none of them."""
     leaves = len(tree) // 2
@@ -103,21 +126,12 @@ def fpga_step(
     parts = parts_of(FPGA, state)
     _breed(parts, shown, picks, parts.population, alleles, rng)
 
-    (rows, length), metric = as_rows(parts.population), parts.metric
-    second, ordered, distances = (
-        (len(picks) - 1) * length,
-        parts.head.ordered,
-        parts.tree[parts.head.leaves :],
-    )
-    for k in range(len(rows)):
-        to_first = to_second = splat(0.0)  # step 3; squares sort as the Euclidean distances do
-        for at in range(0, length, LANES):
-            count = min(LANES, length - at)
-            genes = load_first(rows, k * length + at, count)
-            a = as_floats(genes - load_first(rows, at, count))
-            b = as_floats(genes - load_first(rows, second + at, count))
-            if ordered:
-                a, b = in_ranges(a, metric, at), in_ranges(b, metric, at)
-            to_first, to_second = to_first + a * a, to_second + b * b
-        distances[k] = minimum(sum_floats(to_first), sum_floats(to_second))
+    (rows, _), distances = as_rows(parts.population), parts.tree[parts.head.leaves :]
+    first, second = rows[0], rows[len(picks) - 1]
+    if parts.head.ordered:
+        for k in range(len(rows)):
+            distances[k] = _nearer_in_ranges(rows[k], first, second, parts.metric)
+    else:
+        for k in range(len(rows)):
+            distances[k] = _nearer_in_alleles(rows[k], first, second)
     _show_nearest(parts.tree, rows, as_rows(shown)[0])
