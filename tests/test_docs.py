@@ -7,13 +7,18 @@ import fastiea as fi
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PLAYED = ROOT / "docs" / "page.md"  # in a browser, by the page's own tests
 
 
 def examples(page):
     return re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text("utf-8"))
 
 
-@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if examples(page) and page != PLAYED],
+    ids=lambda page: page.name,
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(examples(page)), page.name, "exec"), {"__name__": "__main__"})

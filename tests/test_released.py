@@ -2,14 +2,11 @@
 
 import json
 import pickle
-import shutil
 
 import numpy as np
 import pytest
 
 import fastiea as fi
-from fastiea.web.finder import Finder
-from fastiea.web.session import Options
 from tests.outside import RELEASED, PlainSGA
 
 
@@ -41,16 +38,6 @@ def test_a_save_that_picked_every_design_opens_with_its_algorithm_given(tmp_path
     with pytest.raises(ValueError, match="would pick all 2"):
         search.tell(scores=[1, 2])
     search.tell([1, 0])
-
-
-def test_the_page_resumes_its_search(tmp_path):
-    path = shutil.copyfile(
-        RELEASED / "fastiea-searches" / "search-1.json", tmp_path / "search-1.json"
-    )
-    before = fi.Search.load(path)
-    finder = Finder(tmp_path, *before.notes["command"], Options(title=""))
-    finder.act({"action": "tell", "picks": [0]})
-    assert fi.Search.load(path).round == before.round + 1
 
 
 def test_pickles_open():

@@ -1,11 +1,14 @@
 import os
-import re
 import shutil
+import signal
 import subprocess
 import sys
+import textwrap
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests.web.playing import PRELUDE, drawn, next_address
 
 expect.set_options(timeout=60_000)  # a new algorithm may have to compile
 
@@ -29,7 +32,9 @@ def page(browser):
     tab.on("dialog", lambda dialog: faults.append(dialog))
     tab.on(
         "request",
-        lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent),
+        lambda sent: (
+            sent.url.startswith(("http://127.0.0.1:", "data:", "blob:")) or faults.append(sent)
+        ),
     )
     yield tab
     context.close()
@@ -43,14 +48,41 @@ def launch(tmp_path):
 
     def start(*arguments):
         process = subprocess.Popen(
-            [sys.executable, *arguments], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+            [sys.executable, *arguments],
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         processes.append(process)
-        return process, next(
-            match[0] for line in process.stdout if (match := re.search(r"http://\S+", line))
-        )
+        return process, next_address(process)
 
     yield start
     for process in processes:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture
+def finder(page, launch):
+    """Start `fastiea serve` with these options, and open its page."""
+
+    def start(*options, port=0):
+        started = launch("-m", "fastiea", "serve", "--no-browser", "--port", str(port), *options)
+        page.goto(started[1])
+        drawn(page)
+        return started
+
+    return start
+
+
+@pytest.fixture
+def script(page, launch):
+    """Run code in which `serve(render, **options)` plays `search`, and open its page."""
+
+    def start(code):
+        started = launch("-c", PRELUDE + textwrap.dedent(code))
+        page.goto(started[1])
+        return started
+
+    return start

@@ -95,6 +95,15 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--shuffle", action="store_true", help="show each round in a random order")
     serve.add_argument("--rounds", type=_count, help="stop after so many rounds")
     serve.add_argument("--favourite", action="store_true", help="end by asking for a favourite")
+    for name, does in {
+        "dislikes": "disliking designs",
+        "locks": "locking genes",
+        "edits": "editing designs",
+        "revisits": "bringing back earlier picks",
+    }.items():
+        serve.add_argument(
+            f"--no-{name}", dest=name, action="store_false", help=f"switch off {does}"
+        )
     serve.set_defaults(run=_serve)
     return parser
 

@@ -71,6 +71,8 @@ class History:
     entries: list[Showing] = dataclasses.field(default_factory=list)  # the last is pending
     favourite: tuple[int, int] | None = None  # a showing, from 1, and a place
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)
+    # For `saves.save`: by its id, a showing, which keeps that id in use, and its JSON.
+    encoded: dict[int, tuple[Showing, str]] = dataclasses.field(default_factory=dict)
 
     @property
     def showings(self) -> list[Showing]:

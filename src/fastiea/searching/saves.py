@@ -50,14 +50,21 @@ def save(history: History, path: str | os.PathLike[str]) -> None:
         "repeats": history.repeats,
         "favourite": history.favourite,
         "notes": history.notes,
-        "showings": [
-            entry._asdict()
-            | {"shown_at": stamp(entry.shown_at), "answered_at": stamp(entry.answered_at)}
-            | {"picks": entry.picks or None}
-            for entry in history.entries
-        ],
     }
-    write_file(path, json.dumps(data, default=plain).encode() + b"\n")
+    # Showings never change, so each is encoded once, and a long search saves as quickly as a short.
+    known = history.encoded
+    history.encoded = {
+        id(each): known.get(id(each)) or (each, _encode(each)) for each in history.entries
+    }
+    showings = ", ".join(history.encoded[id(each)][1] for each in history.entries)
+    write_file(
+        path, f'{json.dumps(data, default=plain)[:-1]}, "showings": [{showings}]}}\n'.encode()
+    )
+
+
+def _encode(showing: Showing) -> str:
+    times = {"shown_at": stamp(showing.shown_at), "answered_at": stamp(showing.answered_at)}
+    return json.dumps(showing._asdict() | times | {"picks": showing.picks or None}, default=plain)
 
 
 def load(path: str | os.PathLike[str], algorithm: Algorithm | None, allowed: Any) -> History:

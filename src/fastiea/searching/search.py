@@ -1,10 +1,12 @@
 """One search, driven by a person or a program."""
 
 import contextlib
+import dataclasses
 import itertools
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
+from fastiea._support.json_data import plain
 from fastiea.algorithms import Algorithm
 from fastiea.algorithms.protocol import check_algorithm, require_a_choice
 from fastiea.kernels.designs.rules import FREE
@@ -44,7 +47,9 @@ class Search:
     Without `repeats`, a design that was shown and not picked does not come back.
     """
 
-    _seeded = True  # False if the seed was left to chance
+    seeded = True
+    """False if the seed was left to chance."""
+
     _course: Course
 
     def __init__(
@@ -58,7 +63,7 @@ class Search:
     ) -> None:
         check_algorithm(algorithm, space)
         designs = checked_designs("initial", space, initial, algorithm.size)
-        self._seeded = seed is not None
+        self.seeded = seed is not None
         repeats = checks.flag("repeats", repeats)
         self._course = Course(History(space, algorithm, next_key(state_of(seed)), designs, repeats))
 
@@ -93,11 +98,15 @@ class Search:
             ]
             for both in (own, saved)
         )
+        my_notes, their_notes = (  # as saved, where a tuple is a list
+            json.loads(json.dumps(both.notes, default=plain), parse_constant=str)
+            for both in (own, saved)
+        )
         if not (
             (own.space, own.repeats) == (saved.space, saved.repeats)
             and np.array_equal(own.initial, saved.initial)
-            and (own.key == saved.key or not (self._seeded or mine))
-            and all(saved.notes.get(name, value) == value for name, value in own.notes.items())
+            and (own.key == saved.key or not (self.seeded or mine))
+            and all(their_notes.get(name, value) == value for name, value in my_notes.items())
             and all(a == b for a, b in zip(mine, theirs, strict=False))
         ):
             raise FileExistsError(f"{path} holds another search, and is left as it is")
@@ -242,6 +251,12 @@ class Search:
             self._history.entries[-1] = pending._replace(order=order)
         return list(order)
 
+    def set_time_taken(self, seconds: float) -> None:
+        """Say how long the person has had the pending round before them, for the log."""
+        pending, taken = self._asked("set_time_taken"), checks.non_negative("seconds", seconds)
+        shown_at = datetime.now(UTC) - timedelta(seconds=min(taken, 1e9))
+        self._history.entries[-1] = pending._replace(shown_at=shown_at)
+
     def choose_favourite(self, showing: int, place: int) -> None:
         """Mark one design as the final favourite, by its `showing` and `place` in the log."""
         self._history.favourite = self._history.checked_design(showing, place)
@@ -284,7 +299,7 @@ class Search:
             raise
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"history": self._history.copy()}
+        return {"history": dataclasses.replace(self._history.copy(), encoded={})}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self._course = Course(saved["history"])

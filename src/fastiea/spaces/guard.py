@@ -119,7 +119,7 @@ class Guard:
         freshness = kernels.settle(self.arrays, designs, near, rng)
         if freshness == kernels.IMPOSSIBLE:
             self.give_up()
-        return freshness != self._guard.head["freshness"]
+        return bool(freshness != self._guard.head["freshness"])
 
     def give_up(self) -> NoReturn:
         """Raise the reason why no design was found."""

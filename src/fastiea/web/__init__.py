@@ -3,6 +3,6 @@
 from fastiea._support.extras import needs_extra
 
 with needs_extra("web"):
-    from fastiea.web.server import serve
+    from fastiea.web.serving import serve
 
 __all__ = ["serve"]

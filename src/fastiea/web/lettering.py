@@ -1,15 +1,20 @@
 """A word of the Trademark Finder as SVG."""
 
+import itertools
 import unicodedata
 from typing import Any
 from xml.etree import ElementTree
 
+from fastiea import trademark
 from fastiea._support.extras import needs_extra
+from fastiea.kernels.random.elementary import power
 
 with needs_extra("web"):
     import regex
+    from PIL import ImageColor
 
 MAX_LETTERS = 24
+_LEAST_CONTRAST = 1.5
 _DIRECTIONS = {"L": "L", "R": "R", "AL": "R", "EN": "0", "AN": "0"}
 _WIDTH, _HEIGHT, _BASELINE = 104, 132, 96
 
@@ -39,6 +44,27 @@ def letters_of(word: Any) -> list[str]:
     if not 1 <= len(letters) <= MAX_LETTERS:
         raise ValueError(f"the word must have from 1 to {MAX_LETTERS} letters, not {len(letters)}")
     return letters
+
+
+def unreadable_styles() -> list[dict[str, str]]:
+    """The colours that cannot be seen on a background, by WCAG's contrast ratio."""
+    colours, backgrounds = (
+        list(map(str, trademark.GENES[gene])) for gene in ("color", "background")
+    )
+    light = {name: _luminance(name) + 0.05 for name in colours + backgrounds}
+    return [
+        {"color": colour, "background": background}
+        for colour, background in itertools.product(colours, backgrounds)
+        if 1 / _LEAST_CONTRAST < light[colour] / light[background] < _LEAST_CONTRAST
+    ]
+
+
+def _luminance(name: str) -> float:
+    parts = (each / 255 for each in ImageColor.getrgb(name))
+    red, green, blue = (
+        x / 12.92 if x <= 0.04045 else power((x + 0.055) / 1.055, 2.4) for x in parts
+    )
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
 
 
 def svg(letters: list[str], styles: list[dict[str, Any]]) -> str:

@@ -1,11 +1,12 @@
-"""The HTTP side: a Flask application on loopback, for the one person at this machine."""
+"""The HTTP side: a Flask application on loopback, for the one person who has its address."""
 
-import contextlib
+import math
 import os
+import secrets
 import socket
 import threading
+import time
 import webbrowser
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,61 +14,30 @@ import flask
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from fastiea._support import checks
-from fastiea._support.aliases import Array
-from fastiea.searching.search import Search
-from fastiea.web.session import FINISHED, FOLDER, Options, Session, next_save
+from fastiea.web.access import is_own_request, is_secret, lasting_secret
+from fastiea.web.gallery import Gallery
+from fastiea.web.session import FINISHED
 
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src blob: data:; media-src blob:; frame-ancestors 'none'"
+    ),
     "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+# The system's own table may be wrong: on Windows, .js is often text/plain.
+_MIMETYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+_STATIC = Path(__file__).with_name("static")
+_LOADING_SECONDS = 10  # of silence, after which the last page is taken to have loaded
 
 
 class Page(Protocol):
     """What the application serves."""
 
     def view(self) -> dict[str, Any]: ...
+    def query(self, topic: str, request: dict[str, Any]) -> Any: ...
     def act(self, request: dict[str, Any]) -> None: ...
-
-
-def serve(
-    search: Search,
-    render: Callable[[Array], Any],
-    *,
-    path: str | os.PathLike[str] | None = None,
-    title: str = "Pick your favourites",
-    hide_algorithm: bool = False,
-    shuffle: bool = False,
-    rounds: int | None = None,
-    favourite: bool = False,
-    port: int = 8765,
-    open_browser: bool = True,
-) -> Search:
-    """Let a person play `search` in the browser, and return it when they finish or on Ctrl-C.
-
-    `render` draws one design, (chromosomes, genes), as SVG text or an image. Every answer is saved
-    to `path`: by default, a new file in "fastiea-searches". If `path` already holds a search of
-    the same space and algorithm, and nothing shows it to be another one, it is resumed.
-    """
-    options = Options(
-        title=title,
-        hide_algorithm=hide_algorithm,
-        shuffle=shuffle,
-        rounds=rounds,
-        favourite=favourite,
-    )
-    checks.instance("search", search, Search)
-    if not callable(render):
-        raise TypeError(f"render must be a function of a design, not {render!r}")
-    save = next_save(FOLDER) if path is None else Path(path).expanduser()
-    with listening(port) as listener:
-        saved = save.read_bytes() if save.exists() else None
-        if saved is not None:
-            search.catch_up(save)
-        session = Session(search, render, save, saved, options)
-        run(session, listener, open_browser, until=lambda: session.phase == FINISHED)
-    return search
 
 
 def listening(port: int) -> socket.socket:
@@ -79,25 +49,129 @@ def listening(port: int) -> socket.socket:
         raise OSError(f"cannot listen on port {port} ({reason}); choose another port") from None
 
 
-def run(page: Page, listener: socket.socket, open_browser: bool, until: Callable[[], bool]) -> None:
-    """Serve until the page has been shown a state in which `until` holds, or until Ctrl-C."""
-    port, ended, lock = listener.getsockname()[1], threading.Event(), threading.Lock()
-    app = create_app(page, port, lock, on_shown=lambda: ended.set() if until() else None)
-    server = make_server(
-        "127.0.0.1", port, app, threaded=True, request_handler=_Quiet, fd=listener.fileno()
-    )
-    threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
-    try:
-        with contextlib.suppress(KeyboardInterrupt):
-            url = f"http://127.0.0.1:{port}/"
-            print(f"Open {url} (Ctrl-C stops the server)", flush=True)
+class Site:
+    """The routes of one page, all under a secret address."""
+
+    def __init__(self, page: Page, gallery: Gallery) -> None:
+        self.page, self.gallery, self.lock = page, gallery, threading.Lock()
+        self.secret = lasting_secret()
+        # Other users can read a browser's command line, so it is given an address that works once.
+        self.ticket: str | None = secrets.token_hex(16)
+        self.finished_until = math.inf  # when the result page will have all that it needs
+        self.app = app = flask.Flask(__name__, static_folder=None)
+        app.config["MAX_CONTENT_LENGTH"] = 2**24
+        app.before_request(self._refuse_strangers)
+        app.after_request(_restrict)
+        for method, rule, view in (
+            ("GET", "/", self._index),
+            ("GET", "/static/<name>", self._static),
+            ("GET", "/state", self._state),
+            ("GET", "/picture/<name>", self._picture),
+            ("POST", "/query/<topic>", self._query),
+            ("POST", "/act", self._act),
+            ("POST", "/loaded", self._loaded),
+        ):
+            app.add_url_rule(f"/{self.secret}{rule}", view_func=view, methods=[method])
+
+    def _refuse_strangers(self) -> Any:
+        request = flask.request
+        _, given, *rest = request.path.split("/")
+        if is_own_request(request.headers, request.method == "GET" and not any(rest)):
+            if is_secret(given, self.secret):
+                return None
+            if self.ticket and is_secret(given, self.ticket):
+                self.ticket = None
+                return flask.redirect(f"/{self.secret}/")
+        flask.abort(403, "Open the whole address that the server printed.")
+
+    def _index(self) -> flask.Response:
+        return self._static("index.html")
+
+    def _static(self, name: str) -> flask.Response:
+        return flask.send_from_directory(_STATIC, name, mimetype=_MIMETYPES.get(Path(name).suffix))
+
+    def _state(self) -> Any:
+        with self.lock:
+            return self._reply()
+
+    def _picture(self, name: str) -> Any:
+        try:
+            mimetype, content = self.gallery.fetch(name)
+        except KeyError:
+            flask.abort(404)
+        except RuntimeError as error:
+            return {"error": str(error)}, 422
+        return flask.Response(
+            content, mimetype=mimetype, headers={"Content-Disposition": "attachment"}
+        )
+
+    def _query(self, topic: str) -> Any:
+        request = flask.request.get_json()
+        with self.lock:
+            try:
+                return {"answer": self.page.query(topic, request)}
+            except (KeyError, TypeError, ValueError) as error:
+                return {"error": str(error)}, 400
+            finally:
+                self._keep_waiting()
+
+    def _act(self) -> Any:
+        request = flask.request.get_json()
+        with self.lock:
+            if (
+                not isinstance(request, dict)
+                or request.get("version") != self.page.view()["version"]
+            ):
+                return self._reply(
+                    "The search had moved on, so that was ignored. This is where it stands."
+                ), 409
+            try:
+                self.page.act(request)
+            except OSError as error:
+                return self._reply(f"That could not be saved, so nothing has changed: {error}"), 507
+            except (KeyError, TypeError, ValueError) as error:
+                return self._reply(str(error)), 400
+            return self._reply()
+
+    def _loaded(self) -> flask.Response:
+        response = flask.jsonify({})
+        if self.finished_until < math.inf:
+            response.call_on_close(lambda: setattr(self, "finished_until", 0.0))
+        return response
+
+    def _reply(self, error: str | None = None) -> dict[str, Any]:
+        view = self.page.view()
+        finished = view["phase"] == FINISHED
+        self.finished_until = time.monotonic() + _LOADING_SECONDS if finished else math.inf
+        return view | {"error": error}
+
+    def _keep_waiting(self) -> None:
+        if self.finished_until:
+            self.finished_until = max(self.finished_until, time.monotonic() + _LOADING_SECONDS)
+
+    def run(self, listener: socket.socket, open_browser: bool, until_finished: bool) -> None:
+        """Serve, and draw pictures on this thread, until Ctrl-C or the result has been shown."""
+        port = listener.getsockname()[1]
+        server = make_server(
+            "127.0.0.1", port, self.app, threaded=True, request_handler=_Quiet, fd=listener.fileno()
+        )
+        serving = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)
+        serving.start()
+        try:
+            print(
+                f"Open http://127.0.0.1:{port}/{self.secret}/ (Ctrl-C stops the server)", flush=True
+            )
             if open_browser:
+                url = f"http://127.0.0.1:{port}/{self.ticket}/"
                 threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-            while not ended.wait(0.2):  # in short waits, so that Ctrl-C gets through everywhere
-                pass
-    finally:
-        server.shutdown()
-        lock.acquire()  # an action under way ends first, and no later one can start
+            while not (until_finished and time.monotonic() > self.finished_until):
+                if self.gallery.draw_next(0.1):  # in short waits, so that Ctrl-C gets through
+                    self._keep_waiting()
+        finally:
+            server.shutdown()
+            serving.join()
+            server.server_close()  # it holds the port too, which the next search may want at once
+            self.lock.acquire()  # an action under way ends first, and no later one can start
 
 
 class _Quiet(WSGIRequestHandler):
@@ -105,56 +179,6 @@ class _Quiet(WSGIRequestHandler):
         """A line for each click would bury the messages that matter."""
 
 
-def create_app(
-    page: Page, port: int, lock: threading.Lock, on_shown: Callable[[], None]
-) -> flask.Flask:
-    """The routes. `on_shown` is called once a view has been sent."""
-    app = flask.Flask(__name__)
-    app.config["MAX_CONTENT_LENGTH"] = 2**16
-    hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
-
-    def reply(status: int = 200, error: str | None = None) -> flask.Response:
-        response = flask.jsonify(page.view() | {"error": error})
-        response.status_code = status
-        response.call_on_close(on_shown)
-        return response
-
-    @app.before_request
-    def refuse_strangers() -> None:
-        headers = flask.request.headers
-        own = f"http://{headers.get('Host')}"
-        same_site = headers.get("Sec-Fetch-Site", "none") in ("same-origin", "none")
-        if headers.get("Host") not in hosts or headers.get("Origin", own) != own or not same_site:
-            flask.abort(403, f"This page only answers itself, at http://127.0.0.1:{port}/")
-
-    @app.after_request
-    def restrict(response: flask.Response) -> flask.Response:
-        response.headers.update(_HEADERS)
-        return response
-
-    @app.get("/")
-    def index() -> flask.Response:
-        return app.send_static_file("index.html")
-
-    @app.get("/state")
-    def state() -> flask.Response:
-        with lock:
-            return reply()
-
-    @app.post("/act")
-    def act() -> flask.Response:
-        request = flask.request.get_json()
-        with lock:
-            if not isinstance(request, dict) or request.get("version") != page.view()["version"]:
-                return reply(
-                    409, "The search had moved on, so that was ignored. This is where it stands."
-                )
-            try:
-                page.act(request)
-            except OSError as error:
-                return reply(507, f"That could not be saved, so nothing has changed: {error}")
-            except (KeyError, TypeError, ValueError) as error:
-                return reply(400, str(error))
-            return reply()
-
-    return app
+def _restrict(response: flask.Response) -> flask.Response:
+    response.headers.update(_HEADERS)
+    return response

@@ -1,24 +1,27 @@
 """One search behind a page: what the page shows, and what its buttons do."""
 
+import contextlib
 import dataclasses
-import functools
 import hashlib
+import itertools
 import os
-import re
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any
-
-import numpy as np
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.searching.history import TOLD
 from fastiea.searching.search import Search
-from fastiea.web.pictures import data_url
+from fastiea.spaces.space import checked_designs
+from fastiea.web.gallery import Gallery
+from fastiea.web.result import label_text, taste_summary
+from fastiea.web.store import SaveFile
 
-FOLDER = Path("fastiea-searches")
 PICKING, FAVOURITE, FINISHED = "picking", "favourite", "finished"
+STEERING = ("dislikes", "locks", "edits", "revisits")
+
+_HISTORY_PAGE = 8  # rounds
+_LISTED_LABELS = 200  # more get a slider
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -30,131 +33,217 @@ class Options:
     shuffle: bool = False
     rounds: int | None = None
     favourite: bool = False
+    dislikes: bool = True
+    locks: bool = True
+    edits: bool = True
+    revisits: bool = True
+    reopens: bool = False  # whether the server stays once the search has finished
+    part: str = "Part"  # what a chromosome is called
 
     def __post_init__(self) -> None:
         checks.instance("title", self.title, str)
-        for name in ("hide_algorithm", "shuffle", "favourite"):
+        for name in ("hide_algorithm", "shuffle", "favourite", *STEERING):
             checks.flag(name, getattr(self, name))
         if self.rounds is not None:
             checks.integer("rounds", self.rounds)
 
-
-def numbered_saves(folder: Path) -> dict[int, Path]:
-    """The searches in a folder, by their numbers."""
-    matches = (re.fullmatch(r"search-([0-9]+)\.json", path.name) for path in folder.glob("*.json"))
-    return {int(match[1]): folder / match[0] for match in matches if match}
-
-
-def next_save(folder: Path) -> Path:
-    """A path after those of all searches in `folder`."""
-    return folder / f"search-{max(numbered_saves(folder), default=0) + 1}.json"
+    def phase(self, search: Search) -> str:
+        """PICKING; then FAVOURITE, if one is wanted; then FINISHED."""
+        over = self.rounds is not None and search.round > self.rounds
+        if not (over or search.notes.get("ended")):
+            return PICKING
+        return FAVOURITE if self.favourite and search.favourite_at is None else FINISHED
 
 
 class Session:
-    """Every change is on disk before it is shown; one that cannot be saved is not made.
-
-    `saved` is the content of `path` that the search was read from, or None if it is new.
-    """
+    """Every change is on disk before it is shown; one that cannot be saved is not made."""
 
     def __init__(
         self,
         search: Search,
         render: Callable[[Array], Any],
-        path: Path,
-        saved: bytes | None,
+        file: SaveFile,
+        gallery: Gallery,
         options: Options,
+        name: str,
     ) -> None:
-        self.search, self.path, self._saved, self._options = search, path, saved, options
-
-        @functools.lru_cache(maxsize=1024)
-        def picture(design: bytes) -> str:
-            genes = np.frombuffer(design, np.int64).reshape(search.space.shape).copy()
-            try:
-                return data_url(render(genes))
-            except Exception as error:  # so that it cannot pass for a bad request or a full disk
-                raise RuntimeError(f"render failed on {genes.tolist()}: {error!r}") from error
-
-        self._picture = picture
+        """Downloads are called after `name`."""
+        self.search, self.file, self._name = search, file, name
+        self._render, self._gallery, self._options = render, gallery, options
+        resumed = bool(file.content)
         self._change(lambda: None)
-        rehearsal = Search(search.space, search.algorithm)  # so that no pick waits for a compile
-        rehearsal.ask()
-        rehearsal.tell([0])
-        print(f"{'Saving to' if saved is None else 'Resuming'} {path}", flush=True)
+        _rehearse(search)
+        print(f"{'Resuming' if resumed else 'Saving to'} {file.path}", flush=True)
 
     @property
     def phase(self) -> str:
-        """PICKING; then FAVOURITE, if one is wanted; then FINISHED."""
-        over = self._options.rounds is not None and self.search.round > self._options.rounds
-        if not (over or self.search.notes.get("ended")):
-            return PICKING
-        return FAVOURITE if self._options.favourite and self.search.favourite is None else FINISHED
+        """As `Options.phase`."""
+        return self._options.phase(self.search)
 
     @property
     def version(self) -> str:
         """Changes with every action, so that a stale or repeated request can be told apart."""
-        return hashlib.sha256(os.fsencode(self.path) + (self._saved or b"")).hexdigest()
+        return hashlib.sha256(os.fsencode(self.file.path) + self.file.content).hexdigest()
 
     def view(self) -> dict[str, Any]:
-        """All that the page needs."""
-        search, showings, options = self.search, self.search.showings, self._options
-
-        def card(showing: int, place: int) -> dict[str, Any]:
-            picture = self._picture(showings[showing - 1].designs[place].tobytes())
-            return {"showing": showing, "place": place, "picture": picture}
-
-        told = [number for number, each in enumerate(showings, 1) if each.status == TOLD]
-        history: list[dict[str, Any]] = [
-            {
-                "round": showings[n - 1].round,
-                "designs": [card(n, p) for p in showings[n - 1].picks],
-            }
-            for n in told
-        ]
-        if self.phase == PICKING:
-            places = showings[-1].order or range(search.algorithm.size)
-            designs = [card(len(showings), place) for place in places]
-        elif search.favourite_at:
-            designs = [card(*search.favourite_at)]
-        else:  # each different pick once, the latest first
-            cards = [each for entry in reversed(history) for each in entry["designs"]]
-            designs = list({each["picture"]: each for each in cards}.values())
+        """All that the page needs. While picking, its size does not grow with the rounds."""
+        search, options, phase = self.search, self._options, self.phase
+        history = self._history(search.round)
         return {
             "version": self.version,
             "title": options.title,
+            "name": self._name,
+            "part": options.part,
             "algorithm": None if options.hide_algorithm else type(search.algorithm).__name__,
-            "phase": self.phase,
+            "phase": phase,
             "round": search.round,
             "rounds": options.rounds,
-            "most": search.algorithm.picks if self.phase == PICKING else 1,
-            "canUndo": search.can_undo if self.phase == PICKING else "ended" in search.notes,
-            "canFinish": bool(told) and options.rounds is None,
-            "designs": designs,
+            "most": search.algorithm.picks if phase == PICKING else 1,
+            "canUndo": "undo" in self._actions({}),
+            "canFinish": "finish" in self._actions({}),
+            "steering": [name for name in STEERING if getattr(options, name) and phase == PICKING],
+            "locks": [{name: label_text(each[name]) for name in each} for each in search.locks],
+            "ranOut": search.ran_out,
+            "designs": self._designs(phase),
             "history": history,
         }
 
+    def query(self, topic: str, request: dict[str, Any]) -> Any:
+        """Answer a question that changes nothing."""
+        space = self.search.space
+        match topic:
+            case "history":
+                return self._history(checks.integer("before", request["before"]))
+            case "taste" if self.phase == FINISHED:
+                return taste_summary(self.search)
+            case "genes":
+                return [
+                    self._gene(*each)
+                    for each in zip(space.names, space.alleles.tolist(), strict=True)
+                ]
+            case "design":
+                design = self._design(request)
+                labels = [list(map(label_text, each.values())) for each in space.decode(design)]
+                return self._card(design) | {"labels": labels}
+        raise ValueError(f"there is nothing to say about {topic!r} now")
+
     def act(self, request: dict[str, Any]) -> None:
         """Do what a button asks."""
-        search, action = self.search, request.get("action")
-        actions: dict[tuple[str, Any], Callable[[], object]] = {
-            (PICKING, "tell"): lambda: search.tell(request.get("picks")),
-            (PICKING, "skip"): search.skip,
-            (PICKING, "undo"): search.undo,
-            (FAVOURITE, "favourite"): lambda: search.choose_favourite(
-                request["showing"], request["place"]
-            ),
-        }
-        if self.view()["canFinish"]:
-            actions[PICKING, "finish"] = lambda: self._finish(request.get("picks"))
-        if "ended" in search.notes:
-            actions[self.phase, "undo"] = lambda: search.notes.pop("ended")
-        if (self.phase, action) not in actions:
-            raise ValueError(f"{action!r} is not possible now")
-        self._change(actions[self.phase, action])
+        name, actions = request.get("action"), self._actions(request)
+        if not isinstance(name, str) or name not in actions:
+            raise ValueError(f"{name!r} is not possible now")
 
-    def _finish(self, picks: Any) -> None:
-        if picks:
-            self.search.tell(picks)
+        def timed() -> None:
+            if self.phase == PICKING and "seconds" in request:
+                self.search.set_time_taken(request["seconds"])
+            actions[name]()
+
+        self._change(timed)
+
+    def _actions(self, request: dict[str, Any]) -> dict[str, Callable[[], object]]:
+        search, options, phase = self.search, self._options, self.phase
+        picking, ended = phase == PICKING, bool(search.notes.get("ended"))
+        reopens = ended and (phase == FAVOURITE or options.reopens)
+        possible: dict[str, tuple[bool, Callable[[], object]]] = {
+            "tell": (picking, lambda: self._tell(request)),
+            "skip": (picking, search.skip),
+            "undo": (
+                search.can_undo if picking else reopens,
+                self._reopen if ended else search.undo,
+            ),
+            "finish": (picking and options.rounds is None, lambda: self._finish(request)),
+            "favourite": (
+                phase == FAVOURITE,
+                lambda: search.choose_favourite(request["showing"], request["place"]),
+            ),
+            "lock": (picking and options.locks, lambda: self._lock(request)),
+            "unlock": (
+                picking and options.locks,
+                lambda: search.unlock(request["gene"], chromosomes=request.get("chromosomes")),
+            ),
+            "add": (picking and options.edits, lambda: search.add(self._design(request))),
+            "revisit": (picking and options.revisits, lambda: self._revisit(request)),
+        }
+        return {name: action for name, (allowed, action) in possible.items() if allowed}
+
+    def _tell(self, request: dict[str, Any]) -> None:
+        if request.get("dislikes") and not self._options.dislikes:
+            raise ValueError("dislikes are switched off")
+        self.search.tell(request.get("picks"), dislikes=request.get("dislikes"))
+
+    def _finish(self, request: dict[str, Any]) -> None:
+        if not (request.get("picks") or self.search.round > 1):
+            raise ValueError("pick a design first")
+        if request.get("picks") or request.get("dislikes"):
+            self._tell(request)
+            self.search.notes["answered_on_ending"] = True
         self.search.notes["ended"] = True
+
+    def _reopen(self) -> None:
+        del self.search.notes["ended"]
+        if self.search.notes.pop("answered_on_ending", False):
+            self.search.undo()
+
+    def _lock(self, request: dict[str, Any]) -> None:
+        space, gene = self.search.space, request["gene"]
+        (label,) = space.labels(gene, [request["allele"]])
+        self.search.lock({gene: label}, chromosomes=request.get("chromosomes"))
+
+    def _revisit(self, request: dict[str, Any]) -> None:
+        showings = self.search.showings
+        showing = showings[checks.integer("showing", request["showing"], 1, len(showings)) - 1]
+        if request["place"] not in showing.picks:
+            raise ValueError("only a pick can be brought back")
+        self.search.add(showing.designs[request["place"]])
+
+    def _design(self, request: dict[str, Any]) -> Array:
+        return checked_designs(
+            "design", self.search.space, checks.whole("design", request["design"]), 1
+        )[0]
+
+    def _gene(self, name: str, count: int) -> dict[str, Any]:
+        labels = self.search.space.labels(name, range(count)) if count <= _LISTED_LABELS else None
+        return {"name": name, "count": count, "labels": labels and list(map(label_text, labels))}
+
+    def _card(self, design: Array, **more: Any) -> dict[str, Any]:
+        key = os.fsencode(self.file.path.resolve()) + design.tobytes()
+        picture = self._gallery.address(key, lambda: self._render(design.copy()))
+        return {"picture": picture, "design": design.tolist(), **more}
+
+    def _picks(self, before: int) -> Iterator[tuple[int, list[dict[str, Any]]]]:
+        """Each earlier round with its picks, the latest first."""
+        showings = self.search.showings
+        for number in range(len(showings), 0, -1):
+            if (each := showings[number - 1]).status == TOLD and each.round < before:
+                yield (
+                    each.round,
+                    [self._card(each.designs[k], showing=number, place=k) for k in each.picks],
+                )
+
+    def _history(self, before: int) -> list[dict[str, Any]]:
+        rounds = itertools.islice(self._picks(before), _HISTORY_PAGE)
+        return [{"round": round_, "designs": cards} for round_, cards in rounds]
+
+    def _designs(self, phase: str) -> list[dict[str, Any]]:
+        search = self.search
+        if phase == PICKING:
+            number, pending = len(showings := search.showings), showings[-1]
+            return [
+                self._card(pending.designs[k], showing=number, place=k, added=k in pending.added)
+                for k in pending.order or range(len(pending.designs))
+            ]
+        cards = (card for _, cards in self._picks(search.round) for card in cards)
+        if phase == FAVOURITE:  # each different pick once, the latest first
+            return list({card["picture"]: card for card in cards}.values())
+        if search.favourite is not None:
+            return [self._card(search.favourite, caption="Your favourite")]
+        last = next(cards) | {"caption": "Your last pick"}
+        with contextlib.suppress(ValueError):  # every pick has since been disliked
+            if (best := self._card(search.best(), caption="Our best guess"))["picture"] != last[
+                "picture"
+            ]:
+                return [best, last]
+        return [last]
 
     def _change(self, action: Callable[[], object]) -> None:
         with self.search.transaction():
@@ -164,12 +253,11 @@ class Session:
                 self.search.ask()
                 if self._options.shuffle:
                     self.search.shuffle()
-            self.view()  # a round that cannot be drawn is not saved either
-            self._save()
+            self.file.write(self.search)
 
-    def _save(self) -> None:
-        if (self.path.read_bytes() if self.path.exists() else None) not in (self._saved, None):
-            raise OSError(f"{self.path} was written by another program, so it is left as it is")
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.search.save(self.path)
-        self._saved = self.path.read_bytes()
+
+def _rehearse(search: Search) -> None:
+    """Compile now, so that no pick has to wait for it."""
+    rehearsal = Search(search.space, search.algorithm, initial=search.showings[-1].designs[0])
+    rehearsal.ask()
+    rehearsal.tell([0])

@@ -1,0 +1,72 @@
+"""Pictures by address. Each is drawn once, when first asked for, on the thread that called `serve`.
+
+That is the only thread on which GUI toolkits, and so pyplot, may be used.
+"""
+
+import hashlib
+import os
+import queue
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from fastiea.web.media import Media, drawn
+
+
+class Gallery:
+    """It keeps what it has drawn in a temporary file, so a long search needs little memory."""
+
+    def __init__(self) -> None:
+        self._renders: dict[str, Callable[[], Any]] = {}
+        self._results: dict[str, Future[tuple[str, int, int]]] = {}  # a type, a start and a size
+        self._wanted: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._spool, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+
+    def address(self, key: bytes, render: Callable[[], Any]) -> str:
+        """The name under which `fetch` gives what `render` draws. Equal keys draw alike."""
+        name = hashlib.sha256(key).hexdigest()[:24]
+        self._renders.setdefault(name, render)
+        return name
+
+    def fetch(self, name: str) -> Media:
+        """Wait for a picture. Raises KeyError for an unknown name, or RuntimeError if it failed."""
+        with self._lock:
+            if name not in self._renders:
+                raise KeyError(name)
+            if name not in self._results:
+                self._results[name] = Future()
+                self._wanted.put(name)
+        mimetype, start, size = self._results[name].result()
+        with self._lock:
+            self._spool.seek(start)
+            return Media(mimetype, self._spool.read(size))
+
+    def draw_next(self, seconds: float) -> bool:
+        """Draw one picture, if any is wanted within this time."""
+        try:
+            name = self._wanted.get(timeout=seconds)
+        except queue.Empty:
+            return False
+        try:
+            mimetype, content = drawn(self._renders[name])
+            with self._lock:
+                start = self._spool.seek(0, os.SEEK_END)
+                self._spool.write(content)
+        except Exception as error:
+            traceback.print_exc()
+            self._results[name].set_exception(RuntimeError(f"{type(error).__name__}: {error}"))
+        else:
+            self._results[name].set_result((mimetype, start, len(content)))
+        return True
+
+    def close(self) -> None:
+        """Let go of every request that is still waiting."""
+        with self._lock:
+            self._renders.clear()
+            for result in self._results.values():
+                if not result.done():
+                    result.set_exception(RuntimeError("the server has stopped"))
+            self._spool.close()

@@ -1,0 +1,31 @@
+"""What the page says about a person's taste."""
+
+import itertools
+import json
+from typing import Any
+
+from fastiea.searching.search import Search
+
+_LINES = 12
+
+
+def taste_summary(search: Search) -> list[dict[str, Any]]:
+    """The best label of the genes that matter most. Chromosomes that agree on one share a line."""
+    lines: dict[tuple[str, str], dict[str, Any]] = {}
+    by_place = itertools.groupby(search.taste(), lambda row: (row["gene"], row["chromosome"]))
+    for (gene, chromosome), rows in by_place:
+        best = max(rows, key=lambda row: row["points"])
+        label = label_text(best["label"])
+        line = lines.setdefault((gene, label), {"chromosomes": [], "points": 0.0, "sure": True})
+        line["chromosomes"].append(chromosome)
+        line["points"] += best["points"]
+        line["sure"] &= best["low"] > 0
+    ranked = sorted(lines.items(), key=lambda item: -item[1]["points"])[:_LINES]
+    return [{"gene": gene, "label": label, **line} for (gene, label), line in ranked]
+
+
+def label_text(label: Any) -> str:
+    """A label as a person would write it."""
+    if isinstance(label, float):
+        return f"{label:.0f}" if abs(label) >= 1000 else f"{label:.4g}"
+    return label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)
