@@ -79,7 +79,7 @@ def other_cpus():
     "cpu", [{}, *other_cpus()], ids=lambda cpu: cpu.get("NUMBA_CPU_NAME", "own")
 )
 def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python, cpu):
-    assert python(SAMPLES, **cpu) == "6beef4baea61b2fe"
+    assert python(SAMPLES, **cpu) == "d779499ecd41e8cb"
 
 
 @pytest.mark.parametrize(

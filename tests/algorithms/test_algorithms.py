@@ -194,3 +194,10 @@ def test_the_public_kernels_make_the_sga_on_ordered_genes():
     assert np.array_equal(
         *(play(space, each, user, runs=3) for each in (Own(), fi.SGA(mu=0.1, ordered_mu=1)))
     )
+
+
+def test_pbil_holds_its_level_on_real_genes():
+    space = fi.Space([fi.Real(0, 1)] * 4)
+    user = fi.users.IdealPoint(space, np.full((1, 4), 300_000))
+    best = fi.simulate(space, fi.PBIL(), user, runs=200, rounds=200, seed=1).mean_best
+    assert best[-1] > best[19] - 2 > 80

@@ -152,3 +152,40 @@ def test_a_save_needs_its_rule_again(tmp_path):
         fi.Search.load(tmp_path / "s")
     loaded = fi.Search.load(tmp_path / "s", allowed=contrasting)
     assert (loaded.space, loaded.ask().tolist()) == (search.space, search.ask().tolist())
+
+
+def _ascending(values):
+    return values[0, 0] < values[0, 1]
+
+
+@pytest.mark.parametrize("algorithm", [fi.SGA(), fi.PBIL(), fi.PreferenceLearner()], ids=repr)
+def test_a_plain_rule_holds_against_a_user_who_pushes_past_it(algorithm):
+    def play(rule):
+        search = fi.Search(fi.Space([fi.Real(0, 1)] * 2, allowed=rule), algorithm, seed=1)
+        for _ in range(8):
+            search.tell(scores=search.ask()[:, 0] @ [1, -1])
+        return np.array([each.designs for each in search.showings])
+
+    shown = play(_ascending)
+    assert (shown[..., 0] < shown[..., 1]).all()
+    assert np.array_equal(shown, play(njit(_ascending)))
+
+
+def test_a_compiled_rule_must_not_return_a_float():
+    with pytest.raises(TypeError, match="True or False"):
+        fi.Search(fi.Space([9], allowed=njit(lambda values: values[0, 0] - 0.5)), fi.SGA())
+
+
+def test_a_very_tight_rule_gives_fresh_rounds_whatever_the_clock(monkeypatch):
+    def rounds():
+        search = fi.Search(space, fi.SGA(), seed=1, initial=np.full((1, 10), 2**19), repeats=False)
+        for _ in range(3):
+            search.ask()
+            search.tell([1])
+        assert not any(each.ran_out for each in search.showings)
+        return [each.designs.tolist() for each in search.showings]
+
+    space = fi.Space([fi.Real(0, 1)] * 10, allowed=lambda values: abs(values - 0.5).max() < 0.002)
+    first = rounds()
+    monkeypatch.setattr("fastiea.spaces.guard._PATIENCE_SECONDS", 0)
+    assert rounds() == first

@@ -92,7 +92,9 @@ def test_a_lock_changes_only_its_gene_of_the_pending_round():
     before = search.ask()
     search.lock({"level": 0.6})
     before[:, :, 0] = 3
-    assert (search.ask().tolist(), search.round) == (before.tolist(), 1)
+    _, firsts = np.unique(before, axis=0, return_index=True)  # their twins are replaced
+    assert len(firsts) >= 8
+    assert (search.ask()[firsts].tolist(), search.round) == (before[firsts].tolist(), 1)
 
 
 def test_the_log_shows_steering_but_no_round_that_nobody_saw():
@@ -217,3 +219,56 @@ def test_bad_steering_changes_nothing(call, message):
         call(search)
     assert search.log() == twin.log()
     assert np.array_equal(search.skip(), twin.skip())
+
+
+def test_the_best_design_keeps_to_the_locks():
+    search = fi.Search(fi.Space([2, 9]), fi.SGA(), seed=1)
+    pick = search.ask()[0, 0]
+    search.tell([0])
+    search.lock({"gene0": 1 - int(pick[0])})
+    assert search.best().tolist() == [[1 - pick[0], pick[1]]]
+
+
+@pytest.mark.filterwarnings("ignore:the space has run out")
+def test_unlocking_leaves_the_round_as_it_is():
+    search = fi.Search(fi.Space([2, 9]), fi.SGA(), seed=1, repeats=False)
+    search.lock({"gene0": 0})
+    before = search.ask()
+    search.unlock("gene0")
+    assert np.array_equal(search.ask(), before)
+
+
+def test_a_lock_makes_no_twins():
+    for seed in range(30):
+        search = fi.Search(fi.Space([5, 5]), fi.PreferenceLearner(size=2), seed=seed)
+        search.ask()
+        search.lock({"gene0": 0})
+        assert not np.array_equal(*search.ask())
+        assert search.ran_out is False
+
+
+def test_the_learner_heeds_dislikes_before_any_pick():
+    reds = []
+    for seed in range(8):
+        space = fi.Space([3, fi.Real(0, 1), fi.Real(0, 1)])
+        search = fi.Search(space, fi.PreferenceLearner(), seed=seed)
+        for _ in range(4):
+            (red,) = np.nonzero(search.ask()[:, 0, 0] == 0)
+            search.tell(dislikes=red) if len(red) else search.skip()
+        reds.append((search.ask()[:, 0, 0] == 0).mean())
+    assert np.mean(reds) < 0.1  # a third, by chance
+
+
+def test_an_interrupted_undo_changes_nothing(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    search = fi.Search(fi.Space([50]), fi.SGA(), seed=1, repeats=False)
+    search.ask()
+    search.tell([0])
+    before = search.log()
+    with monkeypatch.context() as patch:
+        patch.setattr("fastiea.searching.course.Showing", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            search.undo()
+    assert (search.log(), search.round, search.can_undo) == (before, 2, True)

@@ -82,3 +82,12 @@ def test_undone_answers_do_not_count_and_none_is_an_error():
     search.undo()
     with pytest.raises(ValueError, match="until a round has been answered"):
         search.taste()
+
+
+def test_a_user_can_be_fitted_to_cyclic_genes_alone():
+    search = fi.Search(fi.Space([fi.Real(0, 1, cyclic=True)]), fi.SGA(), seed=1)
+    person = fi.users.IdealPoint(search.space, [[0]])
+    for _ in range(4):
+        search.tell(scores=person(search.ask()))
+    near, far = fi.users.fit(search).utility(np.array([[[0]], [[2**19]]]))
+    assert near > far + 100

@@ -90,3 +90,7 @@ def test_a_space_survives_json_and_its_kinds_matter():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_the_last_step_allows_for_rounding():
+    assert fi.Space([fi.Real(0, 0.3, step=0.1)]).encode({"gene0": 0.1 * 3}).tolist() == [3]

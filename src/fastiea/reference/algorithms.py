@@ -136,14 +136,18 @@ class PBIL(SGA):
 
     def _move_bell(self, bell: list[float], seen: Designs, k: int, kind: int) -> None:
         """Equation (2) on the first two moments: the mixture of the bell and of what was seen."""
+
+        def mix(way: float, rate: float) -> None:
+            variance = (1 - rate) * bell[1] + rate * (1 - rate) * way**2
+            bell[:] = bell[0] + rate * way, max(variance, (0.005 * k) ** 2, 0.3**2)
+
         weight = 1 - self.alpha
         for level in seen:
             weight += self.alpha / len(seen)
-            rate, way = self.alpha / len(seen) / weight, scales.way(bell[0], level, k, kind)
-            variance = (1 - rate) * bell[1] + rate * (1 - rate) * way**2
-            bell[:] = bell[0] + rate * way, max(variance, (0.005 * k) ** 2, 0.3**2)
+            mix(scales.way(bell[0], level, k, kind), self.alpha / len(seen) / weight)
         if self.random.random() < self.mu:
-            bell[0] += self.shift * scales.way(bell[0], self.random.integers(k), k, kind)
+            narrowing = min(math.sqrt(bell[1] / (k**2 / 12)), 1)
+            mix(narrowing * scales.way(bell[0], self.random.integers(k), k, kind), self.shift)
 
     def _draw(self, p: Any, k: int, kind: int) -> Any:
         if not kind:

@@ -10,6 +10,7 @@ import numpy as np
 from fastiea._support.aliases import Array
 from fastiea.algorithms.protocol import check_algorithm
 from fastiea.kernels.designs.guard import DISLIKED, KEPT, REJECTED
+from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng
 from fastiea.searching.history import PENDING, STEERED, TOLD, UNDONE, History, Showing, frozen
@@ -94,9 +95,12 @@ class Course:
         self._player.play(self._draws, round_, draw)  # so that the algorithm hears of them
         designs = pending.designs.copy()
         rng = self.stream(loop.STEERING, len(self.answers))
-        following = self._settled(designs, round_, draw, True, rng)
+        following = pending._replace(locks=locks)
+        if not np.array_equal(_locked(designs, locks), designs):
+            distinct = len(np.unique(designs, axis=0)) == len(designs)
+            following = self._settled(designs, round_, draw, True, distinct, rng)
         added = tuple(k for k in pending.added if np.array_equal(designs[k], pending.designs[k]))
-        self._steer(following._replace(added=added).shown_now(), draw)
+        self._steer(Showing(*following[:5])._replace(added=added).shown_now(), draw)
 
     def add(self, design: Array) -> None:
         """Put a design in the pending round, unless it is there already."""
@@ -130,13 +134,14 @@ class Course:
         return [self.history.entries[answer.entry] for answer in self.answers]
 
     def best(self) -> Array:
-        """The algorithm's guess, or else the latest first pick, that has not been disliked."""
+        """The algorithm's guess, or the latest first pick: under the locks, not disliked."""
         state = self._player.replay.state_after(self._draws, len(self._draws))
         guess = self.history.algorithm.best_guess(frozen(state.view()))
         self._guard.lock(self.pending.locks)
         picks = (each.designs[place] for each in reversed(self.standing()) for place in each.picks)
         guesses = checked_designs("best_guess", self.history.space, guess, 1)
-        for design in itertools.chain(filter(self._guard.permits, guesses), picks):
+        held = (_locked(design, self.pending.locks) for design in itertools.chain(guesses, picks))
+        for design in filter(self._guard.permits, held):
             if not self._guard.active or self._guard.level_of(design) != DISLIKED:
                 return design.copy()
         raise ValueError("there is no design to recommend until one is picked")
@@ -168,13 +173,15 @@ class Course:
     def _drawn(self, round_: int, draw: Draw) -> Showing:
         designs = self._player.play(self._draws, round_, draw)
         near = round_ > 1 or len(self.history.initial) > 0  # the first round stays uniform
-        return self._settled(designs, round_, draw, near, self._player.replay.rng)
+        return self._settled(designs, round_, draw, near, False, self._player.replay.rng)
 
-    def _settled(self, designs: Array, round_: int, draw: Draw, near: bool, rng: Rng) -> Showing:
+    def _settled(
+        self, designs: Array, round_: int, draw: Draw, near: bool, distinct: bool, rng: Rng
+    ) -> Showing:
         ran_out = False
         if self._guard.active:
             anchor = None if draw.told is None else draw.told.designs[draw.told.picks[0]]
-            if ran_out := self._guard.settle(designs, anchor, near, rng):
+            if ran_out := self._guard.settle(designs, anchor, near, distinct, rng):
                 warnings.warn(RAN_OUT, stacklevel=5)
         return Showing(round_, frozen(designs), draw.locks, (), ran_out)
 
@@ -208,3 +215,8 @@ class Course:
     def _unjudge(self, verdicts: tuple[Array, Array] | None) -> None:
         if verdicts:
             self._guard.record(verdicts[0][::-1], verdicts[1][::-1])
+
+
+def _locked(designs: Array, locks: Array | None) -> Array:
+    """Designs with every locked gene at its allele."""
+    return designs if locks is None else np.where(locks == FREE, designs, locks)

@@ -230,7 +230,8 @@ class Search:
         """Take back the last answer, lock or added design, and `ask` for that round again."""
         if not self.can_undo:
             raise ValueError("there is nothing to undo")
-        self._course.undo()
+        with self.transaction():  # Ctrl-C may come between its steps
+            self._course.undo()
         return self.ask()
 
     def best(self) -> Array:

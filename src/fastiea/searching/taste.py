@@ -139,7 +139,9 @@ class FittedTaste:
         tilts = np.zeros((min(_TILTS, len(centre)), len(centre)))
         for tilt in tilts:  # pivoted Cholesky, which needs no BLAS and so is the same on any CPU
             pivot = vectors[:, np.square(vectors).sum(0).argmax(), None]
-            direction = pivot / np.sqrt(np.square(pivot).sum())
+            if not (length := np.sqrt(np.square(pivot).sum())):  # cyclic genes have no tilts
+                break
+            direction = pivot / length
             tilt[:] = (direction * vectors).sum(0)
             vectors = vectors - direction * tilt
         return centre, self._weights.mean(0) + np.square(vectors).sum(0), tilts

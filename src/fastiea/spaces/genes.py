@@ -171,7 +171,8 @@ class Real:
         """The level nearest to a value. An error calls the gene `name`."""
         value = checks.real(f"the value of {name!r}", label)
         circles = self.cyclic and math.isfinite(value) and not self.log
-        if not (circles or self.low <= value <= self.high):
+        slack = _ON_STEP * (self.step or 0)
+        if not (circles or self.low - slack <= value <= self.high + slack):
             raise ValueError(f"gene {name!r} runs from {self.low} to {self.high}, not to {value}")
         offset, slope, divisor, *_ = self.scale
         level = ((log(value) if self.log else value) * divisor - offset) / slope

@@ -112,14 +112,24 @@ class Guard:
                 broken = "lock" if ((locks != FREE) & (locks != design.ravel())).any() else "rule"
                 raise ValueError(f"{name} breaks a {broken}: {self._space.decode(design)}")
 
-    def settle(self, designs: Array, anchor: Array | None, near: bool, rng: Rng) -> bool:
-        """Make a round fit to show, and say whether the space has run out."""
-        self._guard.head["anchored"] = anchor is not None
+    def settle(
+        self, designs: Array, anchor: Array | None, near: bool, distinct: bool, rng: Rng
+    ) -> bool:
+        """Make a round fit to show, and say whether the space has run out.
+
+        If `distinct`, it avoids twins even in a search with repeats.
+        """
+        head = self._guard.head
+        wanted, head["anchored"] = int(head["freshness"]), anchor is not None
         self._guard.anchor[:] = 0 if anchor is None else anchor.ravel()
-        freshness = kernels.settle(self.arrays, designs, near, rng)
+        try:
+            head["freshness"] = min(wanted, kernels.DISTINCT) if distinct else wanted
+            freshness = kernels.settle(self.arrays, designs, near, rng)
+        finally:
+            head["freshness"] = wanted
         if freshness == kernels.IMPOSSIBLE:
             self.give_up()
-        return bool(freshness != self._guard.head["freshness"])
+        return freshness > wanted
 
     def give_up(self) -> NoReturn:
         """Raise the reason why no design was found."""
@@ -157,8 +167,7 @@ class Guard:
             self._callbacks.append(compiled := _compiled_rule(allowed, shape))
             head["allowed"] = compiled.address
         elif allowed is not None:
-            values = self._rules.values.reshape(shape)
-            head["allowed"] = self._address_of(lambda _: _truth(allowed(values.copy())))
+            head["allowed"] = self._address_of(lambda at: _truth(allowed(_values_at(at, shape))))
         head["patient"], self.active = self._address_of(_Patience()), True
 
     def _address_of(self, function: Callable[[int], int]) -> int:
@@ -170,10 +179,10 @@ class Guard:
 
 
 class _Patience:
-    """Asked at 16 tries, and then whenever they have doubled."""
+    """Asked at `FIRST_CLOCKED_TRY`, and then whenever they have doubled."""
 
     def __call__(self, tries: int) -> bool:
-        if tries == 16:
+        if tries == kernels.FIRST_CLOCKED_TRY:
             self._deadline = time.monotonic() + _PATIENCE_SECONDS
         return time.monotonic() < self._deadline
 
@@ -183,6 +192,11 @@ def _ffi() -> Any:
     import cffi
 
     return cffi.FFI()
+
+
+def _values_at(address: int, shape: tuple[int, int]) -> Array:
+    memory = _ffi().buffer(_ffi().cast("double *", address), 8 * shape[0] * shape[1])
+    return np.frombuffer(memory).reshape(shape).copy()
 
 
 def _truth(answer: Any) -> bool:
@@ -195,7 +209,7 @@ def _truth(answer: Any) -> bool:
 def _compiled_rule(allowed: Any, shape: tuple[int, int]) -> Any:
     def rule(values: Any) -> int:
         try:
-            return 1 if int(allowed(numba.carray(values, shape))) else 0
+            return 1 if int(allowed(numba.carray(values, shape)) | 0) else 0  # no float has `|`
         except Exception:
             return -1
 

@@ -14,7 +14,7 @@ from fastiea._support.json_data import json_key
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.designs.scales import SCALE_ROWS, values_of
-from fastiea.spaces.genes import Gene, Real, gene_from, gene_from_json
+from fastiea.spaces.genes import Gene, Ordered, Real, gene_from, gene_from_json
 
 MAX_LENGTH = 2**20
 
@@ -31,7 +31,7 @@ class Space:
 
     def __init__(
         self,
-        genes: ArrayLike | Mapping[str, Any],
+        genes: ArrayLike | list[Any] | Mapping[str, Any],
         *,
         chromosomes: int = 1,
         forbid: Iterable[Mapping[str, Any]] = (),
@@ -44,7 +44,9 @@ class Space:
             and self._chromosomes * len(genes) > MAX_LENGTH
         ):
             raise ValueError(f"a design has at most {MAX_LENGTH:,} genes in all its chromosomes")
-        if not isinstance(genes, Mapping):
+        if isinstance(genes, list) and any(isinstance(each, Ordered | Real) for each in genes):
+            genes = {f"gene{k}": gene for k, gene in enumerate(genes)}
+        elif not isinstance(genes, Mapping):
             counts = checks.allele_counts("genes", genes).tolist()
             genes = {f"gene{k}": count for k, count in enumerate(counts)}
         if not genes:

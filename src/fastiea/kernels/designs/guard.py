@@ -33,7 +33,9 @@ KEPT, REJECTED, DISLIKED = range(3)  # picked or added; shown and not picked; di
 # How fresh a design must be. Each is given up once the space has run out of such designs.
 UNSEEN, DISTINCT, ANY, IMPOSSIBLE = range(4)
 
-_NEAR_TRIES, _HALVINGS = 64, 6
+_NEAR_TRIES, _FINE_TRIES, _HALVINGS = 64, 128, 6
+_FAR_TRIES, _COUNTABLE = 4096, 2**16
+FIRST_CLOCKED_TRY = 256
 _FIRST_NUDGE = 0.02  # of an ordered gene's range; it doubles every eight tries
 
 GUARD = Layout(
@@ -195,15 +197,28 @@ def _find_near(
             _mend_forbidden(rules, design, spread, rng)
         if _claim(rules, guard, verdicts, design, freshness):
             return True
-        if not _patient(rules, tries + 1):
-            break
+    for tries in range(_FINE_TRIES if guard.head.anchored else 0):  # the room may be very small
+        copy_row(guard.anchor, design)
+        nudge(
+            rules,
+            design,
+            to_index(advance(rng), len(design)),
+            _FIRST_NUDGE / (1 << tries // 8),
+            rng,
+        )
+        if _claim(rules, guard, verdicts, design, freshness):
+            return True
     return False
 
 
 @inline
 def _patient(rules: Any, tries: int) -> bool:
     """Whether to go on. The clock is asked only each time that the tries have doubled."""
-    return tries < 16 or tries & (tries - 1) != 0 or ask(rules, rules.head.patient, tries)
+    return (
+        tries < FIRST_CLOCKED_TRY
+        or tries & (tries - 1) != 0
+        or ask(rules, rules.head.patient, tries)
+    )
 
 
 @inline
@@ -225,11 +240,17 @@ def _count_on(rules: Any, design: Array) -> None:
 
 
 @helper
-def _find_anywhere(guarding: Guarding, design: Array, freshness: int, rng: Stream) -> bool:
-    """Draw uniformly among the designs that may be shown. In a small space, a no is certain."""
+def _find_anywhere(
+    guarding: Guarding, design: Array, freshness: int, last_resort: bool, rng: Stream
+) -> bool:
+    """Draw uniformly among the designs that may be shown. In a small space, a no is certain.
+
+    Only a `last_resort` goes by the clock, so that time can decide an error, but never a sample.
+    """
     rules, guard = parts_of(RULES, guarding.rules), parts_of(GUARD, guarding.guard)
     genes, tries, first, designs = rules.head.genes, 0, 0, math.inf
-    while tries < 8 * designs + len(design):
+    most = math.inf if last_resort else _FAR_TRIES
+    while tries < min(8 * designs, most) + len(design):
         # A forbidden chromosome is drawn again alone, since the rest do not depend on it.
         for gene in range(genes):
             lock, drawn = rules.locks[first + gene], to_index(advance(rng), rules.alleles[gene])
@@ -243,8 +264,10 @@ def _find_anywhere(guarding: Guarding, design: Array, freshness: int, rng: Strea
             first = 0
         tries += 1
         designs = _free_designs(rules) if tries == 16 else designs
-        if not _patient(rules, tries):
+        if rules.head.failed or (last_resort and not _patient(rules, tries)):
             return False
+    if designs > _COUNTABLE and not last_resort:
+        return False
     apply_locks(rules, design)
     for _ in range(int64(designs)):
         if _claim(rules, guard, guarding.verdicts, design, freshness):
@@ -265,7 +288,7 @@ def draw_allowed(guarding: Guarding, shown: Array, given: int, rng: Stream) -> b
     for row in range(len(rows)):
         apply_locks(rules, rows[row])
         if row >= given and found and not keeps_rules(rules, rows[row]):
-            found = _find_anywhere(guarding, rows[row], int64(ANY), rng)
+            found = _find_anywhere(guarding, rows[row], int64(ANY), given == 0, rng)
     head.judged = judged
     return (found or given > 0) and not rules.head.failed
 
@@ -279,7 +302,7 @@ def _replace(guarding: Guarding, design: Array, freshness: int, near: bool, rng:
         copy_row(guard.anchor, design)
         if _claim(rules, guard, guarding.verdicts, design, freshness):
             return True
-    return _find_anywhere(guarding, design, freshness, rng)
+    return _find_anywhere(guarding, design, freshness, freshness == ANY, rng)
 
 
 @kernel

@@ -12,7 +12,13 @@ from fastiea.kernels.designs.fingerprints import fingerprint, slot_of
 from fastiea.kernels.designs.guard import nudge
 from fastiea.kernels.designs.operators import as_rows, copy_row
 from fastiea.kernels.designs.rules import RULES, Guidance, apply_locks, keeps_rules
-from fastiea.kernels.learning.choosing import average_chains, choosing_parts, fill_round, make_guess
+from fastiea.kernels.learning.choosing import (
+    appraise,
+    average_chains,
+    choosing_parts,
+    fill_round,
+    make_guess,
+)
 from fastiea.kernels.learning.model import MODEL, PER_AXIS, Model, observe, observe_dislikes
 from fastiea.kernels.learning.sampler import advance_chains, start_chains
 from fastiea.kernels.random.elementary import nearest
@@ -22,6 +28,7 @@ MEMORY = 100
 """The most recent answers that are kept."""
 
 _LEAPS, _FEWEST_LEAPS = 130, 3  # of a trajectory, times the answers that it must go through
+_CHALLENGERS = 3
 _NUDGE = 0.01  # of an ordered gene's range
 
 LEARNER = Layout(
@@ -62,10 +69,30 @@ def _unwind_centres(model: Model, pick: Array) -> None:
         store(model.position, centres + axis * LANES, centre - turns)
 
 
+@inline
+def _draw_afresh(rules: Any, design: Array, rng: Stream) -> None:
+    for at in range(len(design)):
+        design[at] = to_index(advance(rng), rules.alleles[at % rules.head.genes])
+    apply_locks(rules, design)
+
+
+@helper
+def _steer_clear(parts: Any, model: Model, rules: Any, rows: Array, rng: Stream) -> None:
+    """With dislikes but no pick, a round stays wide: each design is the best of a random few."""
+    for design in rows:
+        worth = appraise(parts, model, design, parts.highest)
+        for _ in range(_CHALLENGERS):
+            _draw_afresh(rules, parts.trial, rng)
+            tried = appraise(parts, model, parts.trial, parts.highest)
+            if tried > worth and keeps_rules(rules, parts.trial):
+                worth = tried
+                copy_row(parts.trial, design)
+
+
 @helper
 def _make_distinct(parts: Any, rules: Any, rows: Array, afresh: bool, rng: Stream) -> None:
     """Change each design that is already in the round: as little as will do, or else `afresh`."""
-    in_round, trial, patience = parts.in_round, parts.trial, 64 * len(rows)
+    in_round, trial, patience = parts.in_round, parts.trial, max(64 * len(rows), 1024)
     for slot in range(len(in_round)):
         in_round[slot] = 0
     for design in rows:
@@ -74,9 +101,7 @@ def _make_distinct(parts: Any, rules: Any, rows: Array, afresh: bool, rng: Strea
             if tries < 16:
                 copy_row(design, trial)
             if afresh:
-                for at in range(len(design)):
-                    trial[at] = to_index(advance(rng), rules.alleles[at % rules.head.genes])
-                apply_locks(rules, trial)
+                _draw_afresh(rules, trial, rng)
             else:
                 nudge(rules, trial, to_index(advance(rng), len(design)), _NUDGE * (1 + tries), rng)
             tried = fingerprint(trial, parts.multipliers)
@@ -104,12 +129,15 @@ def learner_steer(
         observe_dislikes(
             parts.model, alleles, guidance.shown[first:last], guidance.verdicts[first:last], rng
         )
+    leaps = min(max(_LEAPS // (model.head.recorded + 1), _FEWEST_LEAPS), 10)
     if model.head.round:
         apply_locks(rules, parts.pick)
         _unwind_centres(model, parts.pick)
-        leaps = min(max(_LEAPS // (model.head.recorded + 1), _FEWEST_LEAPS), 10)
         advance_chains(parts.model, leaps, True, rng)
         average_chains(parts, model)
         make_guess(parts, model, rules, rng)
         fill_round(parts, model, rules, rows, rng)
+    elif model.head.recorded:
+        advance_chains(parts.model, leaps, True, rng)
+        _steer_clear(parts, model, rules, rows, rng)
     _make_distinct(parts, rules, rows, model.head.round == 0, rng)

@@ -79,13 +79,11 @@ def _sample(cumulative: Array, counters: Word, shown: Array, position: int) -> W
 
 
 @inline
-def _move_centre(law: Array, count: int, kind: int, allele: int, rate: float, learns: bool) -> None:
-    """Equation (2) for the mean; and, if it `learns`, for the variance."""
-    way = levels_to(allele, law[0], count, kind)
+def _move_bell(law: Array, count: int, way: float, rate: float) -> None:
+    """Equation (2): take the mean and variance of the mixture with the level `way` from here."""
+    least = max(_LEAST_SPREAD * count, _LEAST_LEVELS)
     law[0] += rate * way
-    if learns:
-        least = max(_LEAST_SPREAD * count, _LEAST_LEVELS)
-        law[1] = max((1.0 - rate) * (law[1] + rate * way * way), least * least)
+    law[1] = max((1.0 - rate) * (law[1] + rate * way * way), least * least)
 
 
 @inline
@@ -119,12 +117,16 @@ def pbil_step(
                 rate = alpha / (sharing - alpha * (sharing - 1 - k)) if sharing > 1 else alpha
                 best = shown[uint64(picks[0]), uint64(row + k), gene]
                 if kind:
-                    _move_centre(law, count, kind, best, rate, True)
+                    _move_bell(law, count, levels_to(best, law[0], count, kind), rate)
                 else:
                     _move_toward(law, best, rate)
             if advance(rng) < threshold:  # step 4
                 if kind:
-                    _move_centre(law, count, kind, to_index(advance(rng), count), head.shift, False)
+                    # A narrow bell could never undo a move on the scale of the whole range.
+                    way = levels_to(to_index(advance(rng), count), law[0], count, kind)
+                    _move_bell(
+                        law, count, way * min(math.sqrt(12 * law[1]) / count, 1.0), head.shift
+                    )
                 else:
                     _move_toward(law, to_index(advance(rng), count), head.shift)
 

@@ -19,7 +19,7 @@ async function preview() {
   const { picture, labels } = await query("design", { design });
   if (mine !== latest) return;
   $("genes").querySelectorAll("output").forEach((output, gene) => (output.value = labels[part()][gene]));
-  await showPicture($("large"), picture, "the design", true);
+  if (picture !== $("large").dataset.picture) await showPicture($("large"), picture, "the design", true);
 }
 
 async function steer(action, details) {
