@@ -54,7 +54,7 @@ def ask_and_tell():
             search.ask()
             search.tell(scores=row)
 
-    return Batch(rounds, lambda: (fi.Search(SPACE, fi.SGA(), seed=1),), len(scores))
+    return Batch(rounds, lambda: (fi.Search(SPACE, fi.SGA(), seed=1),), len(scores), rounds=1000)
 
 
 def pymoo_ask_and_tell():

@@ -81,8 +81,10 @@ def test_each_kind_of_steering_reaches_the_search(page, script, tmp_path):
     in_round(page, "Round 2")
     assert studied(tmp_path).showings[0].dislikes == (1,)
 
+    keys(page, "2")
     page.get_by_label("Bring back pick 1 of round 1").click()
     expect(page.locator("#grid .mark", has_text="Added")).to_have_count(1)
+    expect(designs(page).nth(1)).to_have_attribute("aria-pressed", "true")  # steering keeps marks
     assert first[0].tolist() in studied(tmp_path).ask().tolist()
 
     page.get_by_label("Open design 1").click()

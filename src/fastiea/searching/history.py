@@ -138,7 +138,8 @@ def checked_places(name: str, given: Any, size: int, least: int, most: int) -> t
     given = given.tolist() if isinstance(given, np.ndarray) else given
     if not isinstance(given, list | tuple | range):
         given = [given]
-    places = [checks.integer(f"each of {name}", place, 0, size - 1) for place in given]
+    each = f"each of {name}"
+    places = [checks.integer(each, place, 0, size - 1) for place in given]
     if not least <= len(places) <= most:
         raise ValueError(f"{name} must name from {least} to {most} designs, not {len(places)}")
     if len(set(places)) < len(places):
@@ -157,7 +158,7 @@ def require_consistent(showing: Showing) -> None:
 
 def frozen(array: Array) -> Array:
     """The same array, made read-only."""
-    array.setflags(write=False)
+    array.setflags(False)  # the keyword would double its cost
     return array
 
 

@@ -7,6 +7,7 @@ import { showForm, showHistory } from "./library.js";
 import { showResult } from "./result.js";
 import { request } from "./server.js";
 
+const STEERING = ["add", "revisit", "lock", "unlock"]; // these change a round without answering it
 const ordinals = new Intl.PluralRules("en", { type: "ordinal" });
 const ordinal = (n) => n + ({ one: "st", two: "nd", few: "rd" }[ordinals.select(n)] ?? "th");
 
@@ -41,7 +42,7 @@ function setBusy(value) {
 // Resolves to the error message, if there is one.
 async function act(action, details = {}) {
   if (busy) return "The last action has not ended yet.";
-  const focused = document.activeElement, before = view;
+  const focused = document.activeElement, before = view, marks = [picked, disliked];
   clock.answered ??= performance.now(); // a retry after an outage does not count the outage
   const seconds = Math.max(clock.answered - (clock.shown ?? Infinity), 0) / 1000;
   let error;
@@ -51,6 +52,7 @@ async function act(action, details = {}) {
     clock.answered = null;
     setBusy(false);
     show(next);
+    if (STEERING.includes(action)) mark(...marks.map((positions) => stillShown(before, positions)));
     error = next.error;
   } catch (lost) {
     setBusy(false);
@@ -60,6 +62,15 @@ async function act(action, details = {}) {
   queuedUndos = error || !view.canUndo ? 0 : queuedUndos;
   if (queuedUndos) queuedUndos--, act("undo");
   return error;
+}
+
+// Where the designs that stood at these positions in an earlier view stand now.
+function stillShown(before, positions) {
+  const now = positions.map((position) => {
+    const { place, picture } = before.designs[position];
+    return view.designs.findIndex((design) => design.place === place && design.picture === picture);
+  });
+  return now.filter((position) => position >= 0);
 }
 
 // A control that was reached by the keyboard keeps the focus; otherwise it returns to the grid.
