@@ -124,3 +124,30 @@ def test_a_study_can_switch_steering_off(page, script):
     page.reload()
     drawn(page)
     assert pictures(page) == shown
+
+
+def test_an_added_design_spares_the_marks_and_the_order(page, script):
+    script("serve(shuffle=True)")
+    play(page, [1])
+    in_round(page, "Round 2")
+    before = pictures(page)
+    keys(page, "4", "3", "ArrowLeft", "x", "o")
+    page.get_by_label("shade", exact=True).fill("249")
+    page.click("#add")
+    expect(page.locator("#grid .mark")).to_have_text(["Added", "Disliked", "2nd", "1st"])
+    assert pictures(page)[1:] == before[1:]
+    keys(page, "u")
+    expect(page.locator("#grid .mark")).to_have_text(["", "Disliked", "2nd", "1st"])
+    assert pictures(page) == before
+
+
+def test_a_pick_that_was_later_disliked_is_not_the_result(page, script):
+    script("""
+        first = search.ask()
+        search.tell([0, 1])
+        search.tell(dislikes=np.flatnonzero((search.add(first[0]) == first[0]).all((1, 2))))
+        serve(lambda design: "second" if (design == first[1]).all() else "other")
+    """)
+    drawn(page)
+    keys(page, "f")
+    expect(page.locator("#outcome .design")).to_have_text(["second"])

@@ -2,6 +2,7 @@
 
 import io
 import wave
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from fastiea.web.media import media_of
-from tests.web.playing import designs, download, drawn, in_round, keys, play
+from tests.web.playing import PRELUDE, designs, download, drawn, in_round, keys, play
 
 
 def test_pyplot_runs_on_the_callers_thread_once_a_design_and_is_closed(page, script):
@@ -86,6 +87,26 @@ def test_sound_plays_and_text_stays_text(page, script):
     sound = page.locator("#grid audio").first
     expect(sound).to_have_js_property("duration", 0.5)
     assert download(page, page.locator("#grid a").nth(1))[0].endswith(".wav")
+    sound.click(position={"x": 22, "y": 27})
+    expect(designs(page).nth(1)).to_be_focused()
+    keys(page, "2", "Enter")
+    in_round(page, "Round 2")
+
+
+def test_drawing_goes_on_after_a_restart(page, script, launch):
+    process, url = script("serve(lambda design: time.sleep(600))")
+    expect(page.locator("#status")).to_have_text("Drawing 4…")
+    process.kill()
+    process.wait()
+    launch("-c", f"{PRELUDE}serve(port={urlsplit(url).port})")
+    expect(designs(page)).to_contain_text(["[["] * 4)
+
+
+def test_a_tall_picture_among_strips_is_seen_whole(page, script):
+    page.set_viewport_size({"width": 390, "height": 700})
+    script("serve(lambda d: np.ones((600, 100) if (d == search.ask()[1]).all() else (60, 600)))")
+    drawn(page)
+    assert 300 < page.locator("#grid img").nth(1).bounding_box()["height"] < 560
 
 
 def test_pictures_fill_the_window_keep_their_pixels_and_can_be_enlarged(page, script):

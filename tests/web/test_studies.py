@@ -84,7 +84,10 @@ def test_seconds_count_neither_drawing_nor_an_outage(page, script, tmp_path):
     page.clock.fast_forward(1_000_000)
     page.unroute("**/picture/*")  # which lets them through
     drawn(page)
-    page.clock.fast_forward(100_000)
+    page.clock.fast_forward(50_000)
+    page.reload()
+    drawn(page)
+    page.clock.fast_forward(50_000)
     page.route("**/act", lambda route: route.abort(), times=1)
     keys(page, "1", "Enter")
     expect(page.locator("#error")).to_contain_text("does not answer")
@@ -94,7 +97,8 @@ def test_seconds_count_neither_drawing_nor_an_outage(page, script, tmp_path):
     assert 100 <= studied(tmp_path).log()[0]["seconds"] < 160
 
 
-def test_a_loop_hands_port_and_tab_on_until_ctrl_c(page, script):
+def test_a_loop_hands_port_and_tab_on_until_ctrl_c(page, script, tmp_path):
+    page.clock.install()
     process, url = script("""
         from fastiea.web.server import listening
         with listening(0) as free:
@@ -108,9 +112,16 @@ def test_a_loop_hands_port_and_tab_on_until_ctrl_c(page, script):
         expect(page.locator("#history li, #outcome figure")).to_have_count(0)
         play(page, [1], of=1)
         assert next_address(process) == url
+        expect(page.locator("#next")).to_be_visible()
+        expect(page.locator("#outcome .design").first).to_be_visible()
+        if who == 0:
+            page.clock.fast_forward(31_000)
+            expect(page.locator("#result")).to_be_hidden()
+        page.click("#next")
     process.send_signal(signal.SIGINT)
     assert "http" not in process.communicate(timeout=20)[0]
     assert process.returncode == -signal.SIGINT
+    assert fi.Search.load(tmp_path / "1.json").log()[0]["seconds"] < 30
 
 
 def test_serve_resumes_its_own_search_and_refuses_another(tmp_path, monkeypatch):

@@ -102,14 +102,15 @@ class Course:
         added = tuple(k for k in pending.added if np.array_equal(designs[k], pending.designs[k]))
         self._steer(Showing(*following[:5])._replace(added=added).shown_now(), draw)
 
-    def add(self, design: Array) -> None:
+    def add(self, design: Array, place: int | None) -> None:
         """Put a design in the pending round, unless it is there already."""
         pending = self.pending
         self._guard.lock(pending.locks)
         self._guard.require("the design", design[None])
         present = np.flatnonzero((pending.designs == design).all((1, 2))).tolist()
         free = [k for k in range(len(pending.designs)) if k not in pending.added]
-        place = present[0] if present else free[-1] if free else pending.added[0]
+        if present or place is None:
+            place = present[0] if present else free[-1] if free else pending.added[0]
         designs, added = pending.designs.copy(), [k for k in pending.added if k != place]
         designs[place] = design
         following = Showing(
@@ -126,7 +127,9 @@ class Course:
         self._unjudge(self.answers.pop().verdicts)
         entries[answer.entry], pending = undone._replace(status=UNDONE), entries.pop()
         entries.append(pending._replace(status=UNDONE, answered_at=datetime.now(UTC)))
-        entries.append(Showing(*undone[:5]))
+        entries.append(
+            Showing(*undone[:5])._replace(order=undone.order if undone.status == STEERED else None)
+        )
         self._draws[undone.round - 1 :] = [answer.draw]
 
     def standing(self) -> list[Showing]:
@@ -187,6 +190,7 @@ class Course:
 
     def _steer(self, following: Showing, draw: Draw) -> None:
         ended = self.pending._replace(status=STEERED, answered_at=datetime.now(UTC))
+        following = following._replace(order=ended.order)  # the rest of the round stays put
         self._commit(ended, following, draw, self._judge(ended, following))
 
     def _commit(self, ended: Showing, following: Showing, draw: Draw, verdicts: Any) -> None:

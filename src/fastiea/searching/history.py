@@ -158,7 +158,7 @@ def require_consistent(showing: Showing) -> None:
 
 def frozen(array: Array) -> Array:
     """The same array, made read-only."""
-    array.setflags(False)  # the keyword would double its cost
+    array.setflags(write=False)
     return array
 
 

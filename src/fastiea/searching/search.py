@@ -214,8 +214,15 @@ class Search:
         names = [genes] if isinstance(genes, str) else checks.several("genes", genes)
         self._course.lock(with_locks(self.space, self._course.pending.locks, names, chromosomes))
 
-    def add(self, design: ArrayLike | Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> Array:
-        """Put a design, as alleles or labels, in the round's last free place; and `ask` for it."""
+    def add(
+        self,
+        design: ArrayLike | Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        *,
+        place: int | None = None,
+    ) -> Array:
+        """Put a design, as alleles or labels, at `place` or the last free one; and `ask`."""
+        if place is not None:
+            place = checks.integer("place", place, 0, self.algorithm.size - 1)
         parts = design if isinstance(design, list | tuple) else [design]
         given: Any = self.space.encode(parts) if parts and isinstance(parts[0], Mapping) else design
         designs = checked_designs(
@@ -223,7 +230,7 @@ class Search:
         )
         if len(designs) > 1:
             raise ValueError(f"add takes one design, not {len(designs)}")
-        self._course.add(designs[0])
+        self._course.add(designs[0], place)
         return self.ask()
 
     def undo(self) -> Array:

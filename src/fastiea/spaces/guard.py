@@ -1,6 +1,7 @@
 """A search's rules, locks and verdicts, in the form that the guard's kernels take."""
 
 import functools
+import itertools
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -109,8 +110,11 @@ class Guard:
         for design in designs:
             if not self.permits(design):
                 locks = self._rules.locks
-                broken = "lock" if ((locks != FREE) & (locks != design.ravel())).any() else "rule"
-                raise ValueError(f"{name} breaks a {broken}: {self._space.decode(design)}")
+                broken = ((locks != FREE) & (locks != design.ravel())).reshape(design.shape)
+                genes = ", ".join(itertools.compress(self._space.names, broken.any(0)))
+                error = ValueError(f"{name} breaks a {f'lock, on {genes}' if genes else 'rule'}")
+                error.add_note(f"It is {self._space.decode(design)}.")
+                raise error
 
     def settle(
         self, designs: Array, anchor: Array | None, near: bool, distinct: bool, rng: Rng

@@ -68,5 +68,5 @@ class Gallery:
             self._renders.clear()
             for result in self._results.values():
                 if not result.done():
-                    result.set_exception(RuntimeError("the server has stopped"))
+                    result.set_exception(KeyError("the server has stopped"))
             self._spool.close()

@@ -58,6 +58,7 @@ class Site:
         # Other users can read a browser's command line, so it is given an address that works once.
         self.ticket: str | None = secrets.token_hex(16)
         self.finished_until = math.inf  # when the result page will have all that it needs
+        self.queries: list[str] = []  # those under way
         self.app = app = flask.Flask(__name__, static_folder=None)
         app.config["MAX_CONTENT_LENGTH"] = 2**24
         app.before_request(self._refuse_strangers)
@@ -107,13 +108,16 @@ class Site:
 
     def _query(self, topic: str) -> Any:
         request = flask.request.get_json()
-        with self.lock:
-            try:
-                return {"answer": self.page.query(topic, request)}
-            except (KeyError, TypeError, ValueError) as error:
-                return {"error": str(error)}, 400
-            finally:
-                self._keep_waiting()
+        self.queries.append(topic)
+        try:
+            with self.lock:
+                answer = self.page.query(topic, request)
+            return {"answer": answer() if callable(answer) else answer}
+        except (KeyError, TypeError, ValueError) as error:
+            return {"error": str(error)}, 400
+        finally:
+            self._keep_waiting()
+            self.queries.remove(topic)
 
     def _act(self) -> Any:
         request = flask.request.get_json()
@@ -164,7 +168,7 @@ class Site:
             if open_browser:
                 url = f"http://127.0.0.1:{port}/{self.ticket}/"
                 threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-            while not (until_finished and time.monotonic() > self.finished_until):
+            while not until_finished or self.queries or time.monotonic() < self.finished_until:
                 if self.gallery.draw_next(0.1):  # in short waits, so that Ctrl-C gets through
                     self._keep_waiting()
         finally:

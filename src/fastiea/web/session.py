@@ -1,16 +1,20 @@
 """One search behind a page: what the page shows, and what its buttons do."""
 
 import contextlib
+import copy
 import dataclasses
+import functools
 import hashlib
 import itertools
 import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from fastiea._support import checks
 from fastiea._support.aliases import Array
-from fastiea.searching.history import TOLD
+from fastiea.searching.history import TOLD, UNDONE
 from fastiea.searching.search import Search
 from fastiea.spaces.space import checked_designs
 from fastiea.web.gallery import Gallery
@@ -109,13 +113,13 @@ class Session:
         }
 
     def query(self, topic: str, request: dict[str, Any]) -> Any:
-        """Answer a question that changes nothing."""
+        """Answer a question that changes nothing. Slow work comes as a function, to run apart."""
         space = self.search.space
         match topic:
             case "history":
                 return self._history(checks.integer("before", request["before"]))
             case "taste" if self.phase == FINISHED:
-                return taste_summary(self.search)
+                return functools.partial(taste_summary, copy.copy(self.search))
             case "genes":
                 return [
                     self._gene(*each)
@@ -161,7 +165,7 @@ class Session:
                 picking and options.locks,
                 lambda: search.unlock(request["gene"], chromosomes=request.get("chromosomes")),
             ),
-            "add": (picking and options.edits, lambda: search.add(self._design(request))),
+            "add": (picking and options.edits, lambda: self._add(self._design(request), request)),
             "revisit": (picking and options.revisits, lambda: self._revisit(request)),
         }
         return {name: action for name, (allowed, action) in possible.items() if allowed}
@@ -194,7 +198,10 @@ class Session:
         showing = showings[checks.integer("showing", request["showing"], 1, len(showings)) - 1]
         if request["place"] not in showing.picks:
             raise ValueError("only a pick can be brought back")
-        self.search.add(showing.designs[request["place"]])
+        self._add(showing.designs[request["place"]], request)
+
+    def _add(self, design: Array, request: dict[str, Any]) -> None:
+        self.search.add(design, place=request.get("replacing"))
 
     def _design(self, request: dict[str, Any]) -> Array:
         return checked_designs(
@@ -220,6 +227,20 @@ class Session:
                     [self._card(each.designs[k], showing=number, place=k) for k in each.picks],
                 )
 
+    def _liked_picks(self) -> list[dict[str, Any]]:
+        """The latest first, without those that were disliked afterwards, unless that is all."""
+        disliked_in = {
+            each.designs[place].tobytes(): number
+            for number, each in enumerate(self.search.showings, 1)
+            for place in (each.dislikes if each.status != UNDONE else ())
+        }
+        cards = [card for _, cards in self._picks(self.search.round) for card in cards]
+        return [
+            card
+            for card in cards
+            if disliked_in.get(np.array(card["design"], np.int64).tobytes(), 0) < card["showing"]
+        ] or cards
+
     def _history(self, before: int) -> list[dict[str, Any]]:
         rounds = itertools.islice(self._picks(before), _HISTORY_PAGE)
         return [{"round": round_, "designs": cards} for round_, cards in rounds]
@@ -232,12 +253,12 @@ class Session:
                 self._card(pending.designs[k], showing=number, place=k, added=k in pending.added)
                 for k in pending.order or range(len(pending.designs))
             ]
-        cards = (card for _, cards in self._picks(search.round) for card in cards)
+        cards = self._liked_picks()
         if phase == FAVOURITE:  # each different pick once, the latest first
             return list({card["picture"]: card for card in cards}.values())
         if search.favourite is not None:
             return [self._card(search.favourite, caption="Your favourite")]
-        last = next(cards) | {"caption": "Your last pick"}
+        last = cards[0] | {"caption": "Your last pick"}
         with contextlib.suppress(ValueError):  # every pick has since been disliked
             if (best := self._card(search.best(), caption="Our best guess"))["picture"] != last[
                 "picture"

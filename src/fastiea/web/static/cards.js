@@ -35,18 +35,19 @@ function bestFit(count, aspect, width, height) {
   return best;
 }
 
-let aspect = 1.5; // of the latest pictures, or null for text and sound
+let aspect = 1.5; // of the tallest of the latest pictures, or null for text and sound
 
 export function fitGrid() {
-  const grid = $("grid"), image = grid.querySelector("img");
-  if (image?.naturalWidth) aspect = image.naturalWidth / image.naturalHeight;
+  const grid = $("grid"), images = [...grid.querySelectorAll("img")].filter((image) => image.naturalWidth);
+  if (images.length) aspect = Math.min(...images.map((image) => image.naturalWidth / image.naturalHeight));
   else if (grid.querySelector(".words:not(.alarm)")) aspect = null;
   const room = innerHeight - (grid.getBoundingClientRect().top + scrollY) - $("dock").offsetHeight;
   const fit = aspect && bestFit(grid.children.length, aspect, grid.clientWidth, room);
   grid.style.gridTemplateColumns = fit?.columns
     ? `repeat(${fit.columns}, ${Math.floor(fit.width + FRAME)}px)`
     : `repeat(auto-fill, minmax(min(${TEXT_WIDTH}px, 100%), 1fr))`;
-  grid.style.setProperty("--height", fit?.columns ? `${Math.floor(fit.width / aspect)}px` : "4rem");
+  const tallest = Math.max(room - FRAME - CAPTION, LEAST_WIDTH);
+  grid.style.setProperty("--height", fit?.columns ? `${Math.floor(Math.min(fit.width / aspect, tallest))}px` : "4rem");
   document.body.classList.toggle("wide", aspect > 2);
   showCue();
 }
@@ -56,7 +57,7 @@ function showCue() {
   const edge = $("dock").getBoundingClientRect().top;
   const below = [...$("grid").querySelectorAll(".design")].filter((each) => each.getBoundingClientRect().bottom > edge + 8);
   Object.assign($("more"), { hidden: !below.length, textContent: `↓ ${below.length} more` });
-  $("more").onclick = () => below[0].scrollIntoView({ block: "start" });
+  $("more").onclick = () => scrollBy(0, 0.8 * edge);
 }
 
 addEventListener("resize", fitGrid);

@@ -18,3 +18,5 @@ export function partsText(view, chromosomes) {
   const plural = chromosomes.length > 1 ? "s" : "";
   return ` (${view.part.toLowerCase()}${plural} ${chromosomes.map((k) => k + 1).join(", ")})`;
 }
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -1,13 +1,15 @@
 // The server holds the search; this shows its view and sends back actions.
 
 import { card, fitGrid } from "./cards.js";
-import { $, make, partsText } from "./dom.js";
+import { resumeClock, startClock, stopClock } from "./clock.js";
+import { $, make, partsText, pause } from "./dom.js";
 import { connectInspector, inspect } from "./inspector.js";
 import { showForm, showHistory } from "./library.js";
 import { showResult } from "./result.js";
 import { request } from "./server.js";
 
-const STEERING = ["add", "revisit", "lock", "unlock"]; // these change a round without answering it
+const KEEP_MARKS = ["add", "revisit", "lock", "unlock", "undo"];
+const LINGER = 30_000; // milliseconds without input, after which a result makes way for the next person
 const ordinals = new Intl.PluralRules("en", { type: "ordinal" });
 const ordinal = (n) => n + ({ one: "st", two: "nd", few: "rd" }[ordinals.select(n)] ?? "th");
 
@@ -15,7 +17,7 @@ let view = null;
 let picked = [], disliked = []; // positions in the grid; the picks from the best down
 let cursor = 0; // the position that has focus, or last had it
 let busy = false, queuedUndos = 0;
-let clock = null; // when every picture was shown, and when the person first tried to answer
+let lastActive = 0;
 
 const figures = () => [...$("grid").children];
 const frames = () => figures().map((figure) => figure.querySelector(".design"));
@@ -43,16 +45,15 @@ function setBusy(value) {
 async function act(action, details = {}) {
   if (busy) return "The last action has not ended yet.";
   const focused = document.activeElement, before = view, marks = [picked, disliked];
-  clock.answered ??= performance.now(); // a retry after an outage does not count the outage
-  const seconds = Math.max(clock.answered - (clock.shown ?? Infinity), 0) / 1000;
+  const seconds = stopClock();
   let error;
   setBusy(true);
   try {
-    const next = await (await request("act", { action, version: view.version, seconds, ...details })).json();
-    clock.answered = null;
+    const next = await (await request("act", { action, version: view.version, seconds, replacing: sparePlace(), ...details })).json();
+    resumeClock();
     setBusy(false);
     show(next);
-    if (STEERING.includes(action)) mark(...marks.map((positions) => stillShown(before, positions)));
+    if (KEEP_MARKS.includes(action) && view.round === before.round) mark(...marks.map((positions) => stillShown(before, positions)));
     error = next.error;
   } catch (lost) {
     setBusy(false);
@@ -62,6 +63,11 @@ async function act(action, details = {}) {
   queuedUndos = error || !view.canUndo ? 0 : queuedUndos;
   if (queuedUndos) queuedUndos--, act("undo");
   return error;
+}
+
+// Where an added design goes: over the last one that the person has not marked or added.
+function sparePlace() {
+  return view.designs.findLast(({ added }, k) => !added && !picked.includes(k) && !disliked.includes(k))?.place;
 }
 
 // Where the designs that stood at these positions in an earlier view stand now.
@@ -110,7 +116,6 @@ function toggleDislike(position) {
 }
 
 function showGrid() {
-  const own = (clock = {});
   const cards = (view.phase === "finished" ? [] : view.designs).map((design, position) => {
     const figure = card(design, `design ${position + 1}`, `${view.name}-${design.showing}-${design.place + 1}`);
     Object.assign(figure.querySelector("kbd"), { textContent: (position + 1) % 10, hidden: position > 9 });
@@ -121,7 +126,7 @@ function showGrid() {
     return figure;
   });
   $("grid").replaceChildren(...cards);
-  Promise.all(cards.map((figure) => figure.ready)).then(() => (own.shown = performance.now()));
+  startClock(view.version, cards.map((figure) => figure.ready));
 }
 
 function showLocks() {
@@ -154,6 +159,9 @@ function showHeading() {
   $("method").textContent = view.algorithm ?? "";
 }
 
+const state = () => request("state").then((response) => response.json());
+const load = () => state().then(show, fail);
+
 function show(next) {
   const changed = next.version !== view?.version;
   view = next;
@@ -165,6 +173,7 @@ function show(next) {
   $("go-text").textContent = picking ? "Go on" : "Choose";
   $("actions").hidden = false;
   $("go").hidden = finished;
+  $("next").hidden = true;
   $("result").hidden = !finished;
   $("skip").hidden = !picking;
   $("finish").hidden = !view.canFinish;
@@ -181,18 +190,23 @@ function show(next) {
   else for (const id of ["outcome", "values", "taste"]) $(id).replaceChildren();
 }
 
-// Let the server go, then watch for the next participant's search at the same address.
+// Let the server go, then watch for another search at the same address. That begins only when asked,
+// so that this person keeps the result, and the changeover is not counted as the next one's time.
 async function finish(own) {
   await showResult(own);
-  await request("loaded", {}).catch(() => {});
-  while (view.version === own.version) {
-    await new Promise((resolve) => setTimeout(resolve, 1000));
-    const next = await request("state").then((response) => response.json()).catch(() => null);
-    if (next && !busy && view.version === own.version) {
-      if (next.version === own.version) request("loaded", {}).catch(() => {});
-      else $("inspector").close(), show(next);
-    }
+  lastActive = performance.now();
+  const stays = () => view.version === own.version;
+  for (let next = own; stays() && (next ?? own).version === own.version; next = await state().catch(() => null)) {
+    if (next) await request("loaded", {}).catch(() => {});
+    await pause(1000);
   }
+  if (stays()) $("next").hidden = false;
+  while (stays() && performance.now() - lastActive < LINGER) await pause(1000);
+  if (!stays()) return;
+  $("inspector").close();
+  $("result").hidden = true;
+  $("round").textContent = "Ready for the next person";
+  $("prompt").textContent = "";
 }
 
 $("go").onclick = () => {
@@ -226,8 +240,8 @@ function press(button) {
 }
 
 document.onkeydown = (event) => {
-  if (!view || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("form, dialog, audio")) return;
-  const onControl = event.target.closest("a, button:not(#grid .design)"), current = figures()[cursor];
+  if (!view || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("form, dialog")) return;
+  const onControl = event.target.closest("a, audio, button:not(#grid .design)"), current = figures()[cursor];
   const action = {
     enter: !onControl && (() => press($("go"))),
     u: () => press($("undo")),
@@ -236,7 +250,7 @@ document.onkeydown = (event) => {
     x: current && (() => toggleDislike(cursor)),
     o: current && (() => inspect(view.designs[cursor])),
   }[event.key.toLowerCase()];
-  if (event.key.startsWith("Arrow") && current) moveFocus(event.key);
+  if (event.key.startsWith("Arrow") && current && !event.target.matches("audio")) moveFocus(event.key);
   else if (/^\d$/.test(event.key)) event.repeat || press(frames()[(Number(event.key) + 9) % 10]);
   else if (action) event.repeat || action();
   else return;
@@ -247,4 +261,6 @@ document.onkeydown = (event) => {
 $("inspector").onclose = () => frames()[cursor]?.focus({ preventScroll: true });
 
 connectInspector(page);
-request("state").then((response) => response.json()).then(show, fail);
+$("next").onclick = load;
+for (const type of ["pointermove", "keydown", "scroll"]) addEventListener(type, () => (lastActive = performance.now()));
+load();

@@ -1,6 +1,6 @@
 // Each picture is fetched once and kept in the page, so it outlasts the server.
 
-import { make } from "./dom.js";
+import { make, pause } from "./dom.js";
 import { request } from "./server.js";
 
 const EXTENSIONS = { "svg+xml": "svg", jpeg: "jpg", plain: "txt" };
@@ -19,6 +19,17 @@ async function download(address) {
   return { kind, format, text, url: URL.createObjectURL(blob), extension: EXTENSIONS[format] ?? format };
 }
 
+// Outlasts a restart of the server, which learns the addresses again as it gives its state.
+async function patiently(address, frame) {
+  while (frame.isConnected && frame.dataset.picture === address) {
+    const file = known.get(address) ?? (await download(address).catch(() => null));
+    if (file) return file;
+    await pause(1000);
+    await request("state").catch(() => {});
+  }
+  return null;
+}
+
 // Two at a time, which leaves the browser's other connections free for answers.
 async function work() {
   fetching++;
@@ -28,12 +39,8 @@ async function work() {
 
 function fileAt(address, frame, urgent) {
   if (known.has(address)) return known.get(address);
-  return new Promise((resolve, reject) => {
-    const job = async () => {
-      if (!frame.isConnected) return resolve(null);
-      await (known.has(address) ? Promise.resolve(known.get(address)) : download(address)).then(resolve, reject);
-    };
-    waiting[urgent ? "unshift" : "push"](job);
+  return new Promise((resolve) => {
+    waiting[urgent ? "unshift" : "push"](async () => resolve(await patiently(address, frame)));
     queueMicrotask(() => fetching < 2 && work());
   });
 }
@@ -73,18 +80,16 @@ const sharpness = new ResizeObserver((entries) => {
 // Shows a picture in `frame` once it is ready, and gives its file; or null if the frame has gone.
 export async function showPicture(frame, address, name, urgent = false) {
   frame.dataset.picture = address;
-  let file;
-  try {
-    file = await fileAt(address, frame, urgent);
-    if (file) keep(address, file);
-  } catch (error) {
-    file = { problem: error.message };
-  }
+  const file = await fileAt(address, frame, urgent);
+  if (file) keep(address, file);
   const element = file && (await elementFor(file, name));
   if (!file || frame.dataset.picture !== address) return null;
   if (file.kind === "audio" && frame.matches("button")) {
     frame.replaceChildren(make("span", { className: "words" }, `♪ ${name}`));
     frame.after(element); // controls cannot stand inside a button
+    for (const type of ["play", "pause", "seeked"]) {
+      element.addEventListener(type, () => document.activeElement === element && frame.focus()); // for the keys
+    }
   } else frame.replaceChildren(element);
   return file;
 }
