@@ -10,13 +10,12 @@ import numpy as np
 from fastiea._support.aliases import Array
 from fastiea.algorithms.protocol import check_algorithm
 from fastiea.kernels.designs.guard import DISLIKED, KEPT, REJECTED
-from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng
 from fastiea.searching.history import PENDING, STEERED, TOLD, UNDONE, History, Showing, frozen
 from fastiea.searching.replay import Draw, Player
 from fastiea.spaces.guard import RAN_OUT, Guard
-from fastiea.spaces.space import checked_designs
+from fastiea.spaces.space import checked_designs, under_locks
 
 
 class _Answer(NamedTuple):
@@ -93,14 +92,13 @@ class Course:
             self._steer(self._drawn(round_, draw), draw)
             return
         self._player.play(self._draws, round_, draw)  # so that the algorithm hears of them
-        designs = pending.designs.copy()
-        rng = self.stream(loop.STEERING, len(self.answers))
-        following = pending._replace(locks=locks)
-        if not np.array_equal(_locked(designs, locks), designs):
-            distinct = len(np.unique(designs, axis=0)) == len(designs)
+        following = Showing(round_, pending.designs, locks, ran_out=pending.ran_out)
+        if not np.array_equal(designs := under_locks(pending.designs, locks), pending.designs):
+            distinct = len(np.unique(pending.designs, axis=0)) == len(designs)
+            rng = self.stream(loop.STEERING, len(self.answers))
             following = self._settled(designs, round_, draw, True, distinct, rng)
         added = tuple(k for k in pending.added if np.array_equal(designs[k], pending.designs[k]))
-        self._steer(Showing(*following[:5])._replace(added=added).shown_now(), draw)
+        self._steer(following._replace(added=added).shown_now(), draw)
 
     def add(self, design: Array, place: int | None) -> None:
         """Put a design in the pending round, unless it is there already."""
@@ -109,8 +107,10 @@ class Course:
         self._guard.require("the design", design[None])
         present = np.flatnonzero((pending.designs == design).all((1, 2))).tolist()
         free = [k for k in range(len(pending.designs)) if k not in pending.added]
-        if present or place is None:
-            place = present[0] if present else free[-1] if free else pending.added[0]
+        if present:
+            place = present[0]
+        elif place is None:
+            place = free[-1] if free else pending.added[0]
         designs, added = pending.designs.copy(), [k for k in pending.added if k != place]
         designs[place] = design
         following = Showing(
@@ -143,7 +143,9 @@ class Course:
         self._guard.lock(self.pending.locks)
         picks = (each.designs[place] for each in reversed(self.standing()) for place in each.picks)
         guesses = checked_designs("best_guess", self.history.space, guess, 1)
-        held = (_locked(design, self.pending.locks) for design in itertools.chain(guesses, picks))
+        held = (
+            under_locks(design, self.pending.locks) for design in itertools.chain(guesses, picks)
+        )
         for design in filter(self._guard.permits, held):
             if not self._guard.active or self._guard.level_of(design) != DISLIKED:
                 return design.copy()
@@ -219,8 +221,3 @@ class Course:
     def _unjudge(self, verdicts: tuple[Array, Array] | None) -> None:
         if verdicts:
             self._guard.record(verdicts[0][::-1], verdicts[1][::-1])
-
-
-def _locked(designs: Array, locks: Array | None) -> Array:
-    """Designs with every locked gene at its allele."""
-    return designs if locks is None else np.where(locks == FREE, designs, locks)

@@ -15,7 +15,6 @@ from fastiea._support.files import write_file
 from fastiea._support.json_data import plain
 from fastiea.algorithms import BUILT_IN, Algorithm, is_built_in
 from fastiea.algorithms.protocol import DefaultPicks
-from fastiea.kernels.designs.rules import FREE
 from fastiea.searching.history import (
     ONLY_DISLIKED,
     PENDING,
@@ -32,7 +31,7 @@ from fastiea.searching.history import (
     stamp,
 )
 from fastiea.searching.migrations import RECORDED_PARAMETERS, VERSION, migrate
-from fastiea.spaces.space import Space, checked_designs
+from fastiea.spaces.space import Space, checked_designs, under_locks
 
 FORMAT = "fastiea search"
 
@@ -150,7 +149,7 @@ def _locks_from(saved: Any, designs: Array) -> Array | None:
     if saved is None:
         return None
     locks = checks.whole("locks", saved)
-    if locks.shape != designs.shape[1:] or not ((locks == FREE) | (locks == designs)).all():
+    if locks.shape != designs.shape[1:] or (under_locks(designs, locks) != designs).any():
         raise ValueError("its designs do not keep to its locks")
     return frozen(locks)
 

@@ -265,3 +265,8 @@ def with_locks(space: Space, locks: Array | None, labels: Any, chromosomes: Any)
         new[rows, gene] = allele
     new.setflags(write=False)
     return new if (new != FREE).any() else None
+
+
+def under_locks(designs: Array, locks: Array | None) -> Array:
+    """Designs with every locked gene at its allele: a new array, unless nothing is locked."""
+    return designs if locks is None else np.where(locks == FREE, designs, locks)

@@ -92,7 +92,7 @@ class Session:
     def view(self) -> dict[str, Any]:
         """All that the page needs. While picking, its size does not grow with the rounds."""
         search, options, phase = self.search, self._options, self.phase
-        history = self._history(search.round)
+        actions = self._actions({})
         return {
             "version": self.version,
             "title": options.title,
@@ -103,13 +103,13 @@ class Session:
             "round": search.round,
             "rounds": options.rounds,
             "most": search.algorithm.picks if phase == PICKING else 1,
-            "canUndo": "undo" in self._actions({}),
-            "canFinish": "finish" in self._actions({}),
+            "canUndo": "undo" in actions,
+            "canFinish": "finish" in actions,
             "steering": [name for name in STEERING if getattr(options, name) and phase == PICKING],
             "locks": [{name: label_text(each[name]) for name in each} for each in search.locks],
             "ranOut": search.ran_out,
             "designs": self._designs(phase),
-            "history": history,
+            "history": self._history(search.round),
         }
 
     def query(self, topic: str, request: dict[str, Any]) -> Any:

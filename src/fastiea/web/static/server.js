@@ -1,6 +1,6 @@
 // Requests to the server, which holds the search.
 
-export const LOST = "The server does not answer. Your picks so far are saved: start it again, then retry.";
+const LOST = "The server does not answer. Your picks so far are saved: start it again, then retry.";
 
 export async function request(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
