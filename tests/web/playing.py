@@ -57,17 +57,22 @@ def play(page, rounds, of=""):
 
 
 def hold_answers(page):
-    """Keep each action from the server until the function returned is called."""
-    held = []
-    page.route("**/act", lambda route: held.append(route))
+    """Keep actions from the server until the function returned is called.
 
-    def release():
-        while not held:
-            page.wait_for_timeout(10)
-        held.pop().continue_()
-        page.unroute("**/act")
+    This is done inside the page: Chromium may miss a route that is added just before a request.
+    """
+    page.evaluate("""() => {
+        const send = fetch, gate = new Promise((open) => (window.release = open));
+        window.fetch = (path, options) => gate.then(() => send(path, options));
+    }""")
+    return lambda: page.evaluate("release()")
 
-    return release
+
+def lose_next_request(page):
+    page.evaluate("""() => {
+        const send = fetch;
+        window.fetch = () => ((window.fetch = send), Promise.reject(new TypeError()));
+    }""")
 
 
 def download(page, link):

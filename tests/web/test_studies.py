@@ -9,7 +9,17 @@ import pytest
 from playwright.sync_api import expect
 
 import fastiea as fi
-from tests.web.playing import designs, download, drawn, in_round, keys, next_address, play, studied
+from tests.web.playing import (
+    designs,
+    download,
+    drawn,
+    in_round,
+    keys,
+    lose_next_request,
+    next_address,
+    play,
+    studied,
+)
 
 
 def test_the_manuals_study_runs_as_printed_and_only_once(page, launch, tmp_path, monkeypatch):
@@ -88,7 +98,7 @@ def test_seconds_count_neither_drawing_nor_an_outage(page, script, tmp_path):
     page.reload()
     drawn(page)
     page.clock.fast_forward(50_000)
-    page.route("**/act", lambda route: route.abort(), times=1)
+    lose_next_request(page)
     keys(page, "1", "Enter")
     expect(page.locator("#error")).to_contain_text("does not answer")
     page.clock.fast_forward(1_000_000)
