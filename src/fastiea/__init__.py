@@ -8,6 +8,7 @@ from fastiea.algorithms import CAPM, FPGA, PBIL, SGA, Algorithm, PreferenceLearn
 from fastiea.appearance import AppearanceArray
 from fastiea.bits.operators import crossover, mutate, reproduce
 from fastiea.bits.packed import PackedBits, pack
+from fastiea.bits.selection import select
 from fastiea.bits.transition import (
     offspring_distribution,
     offspring_probability,
@@ -62,6 +63,7 @@ __all__ = [
     "plots",
     "reference",
     "reproduce",
+    "select",
     "simulate",
     "tasks",
     "trademark",

@@ -66,10 +66,7 @@ class Rng(Position):
 def _sample(draw: Callable[..., Any], size: Any, dtype: type, *arguments: Any) -> Any:
     if size is None:
         return draw(*arguments, None)
-    sides = size.tolist() if isinstance(size, np.ndarray) else size
-    sides = sides if isinstance(sides, tuple | list) else [sides]
-    shape = tuple(checks.integer("size", side, 0) for side in sides)
-    values = memory.empty(shape, dtype, "the sample")
+    values = memory.empty(checks.shape("size", size), dtype, "the sample")
     draw(*arguments, values.ravel())
     return values
 

@@ -237,3 +237,26 @@ def several(name: str, values: Any) -> list[Any]:
     if isinstance(values, str) or not np.iterable(values):
         raise TypeError(f"{name} must be a list, not {values!r}")
     return list(values)
+
+
+def shape(name: str, value: Any) -> tuple[int, ...]:
+    """The shape of an array, or its one side."""
+    sides = value.tolist() if isinstance(value, np.ndarray) else value
+    sides = sides if isinstance(sides, tuple | list) else [sides]
+    return tuple([integer(name, side, 0) for side in sides])
+
+
+def cuts(points: Any, chi: float, length: int) -> int:
+    """The points of a crossover, or 0 for a uniform one."""
+    if points is None:
+        return 0
+    points = integer("points", points)
+    if points >= length:
+        raise ValueError(
+            f"points is {points}, but {length} genes have only {length - 1} gaps to cut"
+        )
+    if length > MAX_CHOICES:
+        raise ValueError(f"points cuts rows of at most 2**32 genes, not {length:,}")
+    if chi != 0.5:
+        raise ValueError("chi is for uniform crossover: give chi or points, not both")
+    return points

@@ -1,8 +1,11 @@
-"""Uniform crossover and mutation (Rudolph, section 2.2).
+"""Crossover and mutation (Rudolph, section 2.2).
 
 All three operators take `PackedBits` or an ordinary array, and return the same kind and dtype.
 Rows are individuals, and a 1-D array is one individual. They share these arguments:
 
+crossover, points
+    The chance that a child is crossed, rather than copied from its first parent; and how many
+    distinct cuts it has. Without `points`, crossover is uniform. `mutate` takes neither.
 alleles
     How many alleles each gene has, or one count for all. Without it, genes are bits.
 out
@@ -31,7 +34,8 @@ from fastiea.kernels.random.splitmix import MAX_CHOICES, next_key
 from fastiea.rng import Seed, state_of
 
 Population: TypeAlias = PackedBits | Array
-_Recipe: TypeAlias = tuple[int, Array, float, float]  # pairing, its table, chi, mu
+_Recipe: TypeAlias = tuple[int, Array, float, float, float, int]
+"""The pairing, its table, chi, mu, the crossover rate and the points."""
 
 _NO_TABLE = np.empty((0, 2), np.int64)
 _BOOL, _WORD = np.dtype(bool), np.dtype(np.uint64)
@@ -43,6 +47,8 @@ def crossover(
     b: PackedBits | ArrayLike,
     *,
     chi: float = 0.5,
+    crossover: float = 1.0,
+    points: int | None = None,
     alleles: ArrayLike | None = None,
     out: Population | None = None,
     threads: int | None = None,
@@ -52,12 +58,20 @@ def crossover(
 
     `out` may be `a` or `b`.
     """
-    recipe = (variation.SAME_ROW, _NO_TABLE, checks.probability("chi", chi), 0.0)
+    chi, rate = checks.probability("chi", chi), checks.probability("crossover", crossover)
     first, second = _population("a", a), _population("b", b)
     if type(first) is not type(second):
         raise TypeError("a and b must both be PackedBits, or neither")
     if first.shape != second.shape:
         raise ValueError(f"a and b differ in shape: {first.shape} and {second.shape}")
+    recipe = (
+        variation.SAME_ROW,
+        _NO_TABLE,
+        chi,
+        0.0,
+        rate,
+        checks.cuts(points, chi, first.shape[-1]),
+    )
     return _vary("ab", first, second, first.shape, recipe, alleles, out, threads, rng)
 
 
@@ -74,7 +88,7 @@ def mutate(
 
     `out` may be `x`.
     """
-    recipe = (variation.CLONED, _NO_TABLE, 0.0, checks.probability("mu", mu))
+    recipe = (variation.CLONED, _NO_TABLE, 0.0, checks.probability("mu", mu), 1.0, 0)
     genes = _population("x", x)
     return _vary("xx", genes, genes, genes.shape, recipe, alleles, out, threads, rng)
 
@@ -83,6 +97,8 @@ def reproduce(
     s: PackedBits | ArrayLike,
     *,
     chi: float = 0.5,
+    crossover: float = 1.0,
+    points: int | None = None,
     mu: float,
     selection: ArrayLike | None = None,
     size: int | None = None,
@@ -100,7 +116,8 @@ def reproduce(
     """
     chi, mu = checks.probability("chi", chi), checks.probability("mu", mu)
     genes = _population("s", s)
-    shape = genes.shape
+    shape, rate = genes.shape, checks.probability("crossover", crossover)
+    cuts = 0 if points is None else checks.cuts(points, chi, shape[-1])
     rows = shape[0] if len(shape) == 2 else 1
     if size is not None:
         shape = (checks.integer("size", size), shape[-1])
@@ -115,7 +132,8 @@ def reproduce(
         pairing, table = variation.WEIGHTED, _alias_table(selection, rows)
     else:
         pairing, table = variation.UNIFORM, _NO_TABLE
-    return _vary("ss", genes, genes, shape, (pairing, table, chi, mu), alleles, out, threads, rng)
+    recipe = (pairing, table, chi, mu, rate, cuts)
+    return _vary("ss", genes, genes, shape, recipe, alleles, out, threads, rng)
 
 
 def _population(name: str, value: PackedBits | ArrayLike) -> Population:
@@ -239,10 +257,12 @@ def _vary_words(
     threads: int | None,
     rng: Seed,
 ) -> None:
-    pairing, table, chi, mu = recipe
+    pairing, table, chi, mu, rate, points = recipe
     key = next_key(state_of(rng))
     if out.size <= BLOCK:
-        variation.vary_words(first, second, length, pairing, table, chi, mu, key, out, one, 0, 1)
+        variation.vary_words(
+            first, second, length, pairing, table, chi, mu, rate, points, key, out, one, 0, 1
+        )
     else:
         args = (first, second, length, *recipe, key, out, one)
         block_ns = _WORD_BLOCK_NS if one is None else 3 * _WORD_BLOCK_NS * out.itemsize
@@ -264,9 +284,11 @@ def _vary_bits(
         bits = first if first.ndim == 2 else first[None]
         if not bits.flags.carray:
             bits = bits.copy()
-        pairing, table, chi, mu = recipe
+        pairing, table, chi, mu, rate, points = recipe
         if out.dtype is _BOOL:
-            if vary_few_bits(bits, 1, -1, pairing, table, chi, mu, state_of(rng), out):
+            if vary_few_bits(
+                bits, 1, -1, pairing, table, chi, mu, rate, points, state_of(rng), out
+            ):
                 return
         elif out.itemsize <= 8 and not isinstance(rng, np.random.Generator):
             # A Generator gives up its word at once, so it waits until the genes are checked.

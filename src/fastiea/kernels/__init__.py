@@ -21,6 +21,8 @@ from fastiea.kernels.public.designs import (
     randomise_designs,
 )
 from fastiea.kernels.public.packed import (
+    bit_at,
+    count_ones,
     count_rows,
     crossover_words,
     mutate_words,
@@ -28,6 +30,7 @@ from fastiea.kernels.public.packed import (
     reproduce_named,
     reproduce_selected,
     reproduce_words,
+    select_rows,
     selection_table,
 )
 from fastiea.kernels.public.probabilities import (
@@ -44,6 +47,8 @@ __all__ = [
     "appearance_sample",
     "appearance_size",
     "appearance_update",
+    "bit_at",
+    "count_ones",
     "count_rows",
     "cross_picks",
     "crossover_words",
@@ -58,6 +63,7 @@ __all__ = [
     "reproduce_named",
     "reproduce_selected",
     "reproduce_words",
+    "select_rows",
     "selection_table",
     "transition_work_size",
 ]

@@ -7,7 +7,7 @@ imports the rest of fastiea, so a fault there cannot hide in both.
 from fastiea.reference import exact, learner
 from fastiea.reference.algorithms import CAPM, FPGA, PBIL, SGA, simulate
 from fastiea.reference.appearance import AppearanceArray
-from fastiea.reference.operators import crossover, mutate, reproduce
+from fastiea.reference.operators import crossover, mutate, reproduce, select
 from fastiea.reference.random import splitmix64
 from fastiea.reference.transition import (
     offspring_distribution,
@@ -29,6 +29,7 @@ __all__ = [
     "offspring_distribution",
     "offspring_probability",
     "reproduce",
+    "select",
     "simulate",
     "splitmix64",
     "transition_matrix",

@@ -20,17 +20,33 @@ def crossover(
     b: ArrayLike,
     *,
     chi: float = 0.5,
+    crossover: float = 1.0,
+    points: int | None = None,
     alleles: ArrayLike | None = None,
     out: NDArray[Any] | None = None,
     threads: int | None = None,
     rng: Any = None,
 ) -> NDArray[Any]:
-    """Each gene from `a` with probability chi, and otherwise from `b`."""
-    random, first, child = generator(rng), np.asarray(a), np.array(b)
-    for position in np.ndindex(child.shape):
-        if random.random() < chi:
-            child[position] = first[position]
-    return _deliver(child, out)
+    """Each gene from `a` with probability chi, or stretches of `a` and `b` in turn."""
+    return _deliver(_crossed(a, b, chi, crossover, points, generator(rng)), out)
+
+
+def _crossed(
+    a: ArrayLike,
+    b: ArrayLike,
+    chi: float,
+    rate: float,
+    points: int | None,
+    random: np.random.Generator,
+) -> NDArray[Any]:
+    children = np.array(a, np.result_type(np.asarray(a), np.asarray(b)))
+    for child, second in zip(np.atleast_2d(children), np.atleast_2d(b), strict=True):
+        if random.random() < rate:
+            cuts = 1 + random.choice(len(child) - 1, points, replace=False) if points else None
+            for gene in range(len(child)):
+                if random.random() >= chi if cuts is None else sum(cuts <= gene) % 2:
+                    child[gene] = second[gene]
+    return children
 
 
 def mutate(
@@ -57,6 +73,8 @@ def reproduce(
     s: ArrayLike,
     *,
     chi: float = 0.5,
+    crossover: float = 1.0,
+    points: int | None = None,
     mu: float,
     selection: ArrayLike | None = None,
     size: int | None = None,
@@ -73,6 +91,17 @@ def reproduce(
         weights = np.ones(len(population)) if selection is None else np.asarray(selection, float)
         parents = random.choice(len(weights), (size or len(weights), 2), p=weights / weights.sum())
     first, second = population[np.transpose(parents)]
-    crossed = crossover(first, second, chi=chi, rng=random)
+    crossed = _crossed(first, second, chi, crossover, points, random)
     children = mutate(crossed, mu=mu, alleles=alleles, rng=random)
     return _deliver(children[0] if one_individual else children, out)
+
+
+def select(
+    scores: ArrayLike, size: Any = None, *, tournament: int = 2, rng: Any = None
+) -> NDArray[Any]:
+    """Each row is the best of `tournament` that are drawn with replacement."""
+    random, listed = generator(rng), np.asarray(scores).tolist()
+    winners = np.empty(len(listed) if size is None else size, np.int64)
+    for place in np.ndindex(winners.shape):
+        winners[place] = max(random.integers(len(listed), size=tournament), key=listed.__getitem__)
+    return winners

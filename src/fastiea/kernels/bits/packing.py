@@ -5,7 +5,7 @@ dtype, and `care` has all bits set but a float's sign, so that -0.0 is a zero.
 """
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from fastiea._support.aliases import Array, Word
 from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
@@ -39,6 +39,18 @@ def first_bits(count: int) -> Word:
 def padding_of(length: int) -> Word:
     """The bits of a row's last word that hold no gene."""
     return ~first_bits((length - 1) % 64 + 1)
+
+
+@inline
+def bit_at(row: Array, gene: int) -> int:
+    """One gene of a packed row."""
+    return int64(row[uint64(gene) >> uint64(6)] >> (uint64(gene) & uint64(63)) & uint64(1))
+
+
+@inline
+def toggle(row: Array, gene: int) -> None:
+    """Flip it."""
+    row[uint64(gene) >> uint64(6)] ^= uint64(1) << (uint64(gene) & uint64(63))
 
 
 @short_kernel

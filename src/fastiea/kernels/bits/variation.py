@@ -1,23 +1,30 @@
-"""Uniform crossover and mutation in one pass (Rudolph, section 2.2).
+"""Crossover and mutation in one pass (Rudolph, section 2.2).
 
-The children are cut into blocks of BLOCK words, 64 genes to a word and each row starting a new
-one. Every block has its own random streams, so any thread can make any block.
+Every block of children has its own random streams, so any thread can make any block.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from numba import int64, uint64
 
 from fastiea._support.aliases import Array, Word
+from fastiea.kernels.bits.crossing import (
+    MASK_WORDS,
+    MOST_AHEAD,
+    Crossing,
+    blend,
+    cross_words,
+    fill_crossing,
+    locate,
+    rows_ahead,
+)
 from fastiea.kernels.bits.packing import clear_padding, first_bits, pack_rows, unpack_run
-from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
+from fastiea.kernels.compiler.jit import helper, kernel, short_kernel
 from fastiea.kernels.compiler.scalars import trailing_zeros
-from fastiea.kernels.compiler.simd import LANES, load, load_first, prefetch, store, store_first
+from fastiea.kernels.compiler.simd import LANES, store
 from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array, unsigned_view
 from fastiea.kernels.compiler.wide import blend64
 from fastiea.kernels.random.alias import draw_alias
-from fastiea.kernels.random.masks import BLOCK, MaskPlan, fill_mask, flip_bits, is_fair, plan_mask
+from fastiea.kernels.random.masks import BLOCK, fill_mask, flip_bits, plan_mask
 from fastiea.kernels.random.splitmix import (
     STRIDE,
     counters_at,
@@ -36,29 +43,7 @@ NAMED = 3  # row k of a table
 CLONED = 4  # row k of the first population alone
 
 _PARENTS, _CROSSOVER, _FLIPS, _ALLELES = range(4)  # the streams of one call
-_MASK_WORDS = BLOCK + LANES  # a row's last vector may reach past the block
-_NARROW = 4  # rows of fewer words are crossed without vectors
-_WORDS_AHEAD = 512  # between prefetching and using
-_MOST_AHEAD = 16  # rows
-_PARENT_SLOTS = 2 * (BLOCK + _MOST_AHEAD)
-
-
-class _Block(NamedTuple):
-    width: int  # words in a row
-    begin: int  # its first word, counted over all rows
-    words: int
-    row: int  # where it starts
-    column: int
-    rows: int  # how many it touches
-
-
-@inline
-def _locate(index: int, rows: int, width: int) -> _Block:
-    begin = index * BLOCK
-    words = min(BLOCK, rows * width - begin)
-    row = begin // width
-    column = begin - row * width
-    return _Block(width, begin, words, row, column, (column + words - 1) // width + 1)
+_PARENT_SLOTS = 2 * (BLOCK + MOST_AHEAD)
 
 
 @helper
@@ -84,63 +69,6 @@ def _choose_parents(
                 parents[k] = draw_alias(table, words[k])
 
 
-@inline
-def _select(from_a: Word, a: Word, b: Word) -> Word:
-    return b ^ ((a ^ b) & from_a)
-
-
-@helper
-def _cross_words(
-    first: Array,
-    second: Array,
-    parents: Array,
-    ahead: int,
-    block: _Block,
-    plan: MaskPlan,
-    key: Word,
-    mask: Array,
-    out: Array,
-) -> None:
-    width, column = block.width, block.column
-    fair = is_fair(plan) and width >= LANES  # then coins are made while waiting for memory
-    if not fair:
-        fill_mask(mask, block.words, plan, key)
-    if width < _NARROW:
-        first_words, second_words = (
-            flat_view(first, 0, first.size),
-            flat_view(second, 0, second.size),
-        )
-        for w in range(width):  # one column at a time, so that no loop is a few words long
-            row = int64(w < column)
-            for at in range(w - column + row * width, block.words, width):
-                a = first_words[uint64(parents[uint64(2 * row)] * width + w)]
-                b = second_words[uint64(parents[uint64(2 * row + 1)] * width + w)]
-                out[uint64(at)], row = _select(mask[uint64(at)], a, b), row + 1
-        return
-    at = 0
-    for k in range(block.rows):
-        run = min(width - column, block.words - at)
-        a, b = parents[2 * k] * width + column, parents[2 * k + 1] * width + column
-        later = uint64(2 * (k + ahead))
-        next_a, next_b = parents[later] * width, parents[later + uint64(1)] * width
-        counters, whole = counters_at(key, at), run & -LANES
-        for w in range(0, whole, LANES):
-            prefetch(first, next_a + column + w)
-            prefetch(second, next_b + column + w)
-            prefetch(out, at + w + _WORDS_AHEAD)
-            coins = mix(counters) if fair else load(mask, at + w)
-            store(out, at + w, _select(coins, load(first, a + w), load(second, b + w)))
-            counters += STRIDE
-        prefetch(first, next_a + width - 1)
-        prefetch(second, next_b + width - 1)
-        if whole < run:
-            left = run - whole
-            coins = mix(counters) if fair else load(mask, at + whole)
-            tail_a, tail_b = load_first(first, a + whole, left), load_first(second, b + whole, left)
-            store_first(out, at + whole, left, _select(coins, tail_a, tail_b))
-        at, column = at + run, 0
-
-
 @kernel
 def vary_words(
     first: Array,
@@ -150,6 +78,8 @@ def vary_words(
     table: Array,
     chi: float,
     mu: float,
+    rate: float,
+    points: int,
     key: int,
     out: Array,
     one: int | None,
@@ -161,12 +91,13 @@ def vary_words(
     `out` is packed if `one` is None, and otherwise unpacked, with that pattern for a 1.
     """
     rows, width = len(out), first.shape[1]
-    crossing, flipping = plan_mask(chi, rows * width, length), plan_mask(mu, rows * width, length)
-    mask, parents = stack_array(_MASK_WORDS, np.uint64), stack_array(_PARENT_SLOTS, np.int64)
+    crossing = Crossing(plan_mask(chi, rows * width, length), rate, points, length)
+    flipping, crossing_key = plan_mask(mu, rows * width, length), word_at(key, _CROSSOVER)
+    mask, parents = stack_array(MASK_WORDS, np.uint64), stack_array(_PARENT_SLOTS, np.int64)
     parents_key = word_at(key, _PARENTS)
-    ahead = 0 if width > BLOCK else min(_MOST_AHEAD, _WORDS_AHEAD // width + 1)
+    ahead = rows_ahead(width)
     for index in range(start, stop):
-        block = _locate(index, rows, width)
+        block = locate(index, rows, width)
         if one is None:
             children = flat_view(out, block.begin, block.words).view(np.uint64)
         else:
@@ -174,8 +105,9 @@ def vary_words(
         if pairing != CLONED:
             known = min(block.rows + ahead, rows - block.row)  # later prefetches go anywhere
             _choose_parents(pairing, table, len(first), parents_key, block.row, known, parents)
-            coins_key = word_at(word_at(key, _CROSSOVER), index)
-            _cross_words(first, second, parents, ahead, block, crossing, coins_key, mask, children)
+            cross_words(
+                first, second, parents, ahead, block, crossing, crossing_key, mask, children
+            )
         elif first.ctypes.data != out.ctypes.data:
             for k, word in enumerate(flat_view(first, block.begin, block.words)):
                 children[k] = word
@@ -194,6 +126,8 @@ def vary_few_bits(
     table: Array,
     chi: float,
     mu: float,
+    rate: float,
+    points: int,
     rng: Array,
     out: Array,
 ) -> bool:
@@ -207,7 +141,9 @@ def vary_few_bits(
     if not pack_rows(unsigned_view(bits), one, care, words, start, size):
         return False
     key, genes = next_key(rng), unsigned_view(out)
-    vary_words(words, words, length, pairing, table, chi, mu, key, genes, one, start, stop)
+    vary_words(
+        words, words, length, pairing, table, chi, mu, rate, points, key, genes, one, start, stop
+    )
     return True
 
 
@@ -220,6 +156,8 @@ def vary_genes(
     table: Array,
     chi: float,
     mu: float,
+    rate: float,
+    points: int,
     key: int,
     out: Array,
     start: int,
@@ -231,14 +169,15 @@ def vary_genes(
     """
     rows, length = out.shape
     width = (length + 63) // 64
-    crossing, flipping = plan_mask(chi, rows * width, length), plan_mask(mu, rows * width, length)
-    coins, flips = stack_array(BLOCK, np.uint64), stack_array(BLOCK, np.uint64)
+    crossing = Crossing(plan_mask(chi, rows * width, length), rate, points, length)
+    flipping, crossing_key = plan_mask(mu, rows * width, length), word_at(key, _CROSSOVER)
+    coins, flips = stack_array(MASK_WORDS, np.uint64), stack_array(BLOCK, np.uint64)
     parents = stack_array(_PARENT_SLOTS, np.int64)
     for index in range(start, stop):
-        block = _locate(index, rows, width)
+        block = locate(index, rows, width)
         parents_key = word_at(key, _PARENTS)
         _choose_parents(pairing, table, len(first), parents_key, block.row, block.rows, parents)
-        fill_mask(coins, block.words, crossing, word_at(word_at(key, _CROSSOVER), index))
+        fill_crossing(coins, block, crossing, crossing_key)
         fill_mask(flips, block.words, flipping, word_at(word_at(key, _FLIPS), index))
         alleles_key, mutated = word_at(word_at(key, _ALLELES), index), 0
         k, gene = 0, 64 * block.column
@@ -252,7 +191,7 @@ def vary_genes(
             else:
                 for place in range(genes):
                     coin = coins[at] >> uint64(place) & uint64(1)
-                    child[place] = _select(-coin, from_a[place], from_b[place])
+                    child[place] = blend(-coin, from_a[place], from_b[place])
             pending = flips[at] & first_bits(genes)
             while pending:
                 bit = trailing_zeros(pending)

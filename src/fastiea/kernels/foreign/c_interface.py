@@ -81,7 +81,7 @@ def _vary(
         _words(out, size, length),
     )
     fault = packed.try_vary(
-        first, second, length, int64(pairing), table, chi, mu, children, _rng(rng)
+        first, second, length, int64(pairing), table, chi, mu, 1.0, int64(0), children, _rng(rng)
     )
     return STATUSES[fault]
 

@@ -13,19 +13,21 @@ from fastiea.kernels.designs.rules import GUIDANCE
 from fastiea.kernels.random.splitmix import MAX_CHOICES
 
 
-def _array(dtype: Any, ndim: int, *, written: bool = False) -> Takes:
+def _array(dtype: Any, ndim: int | None, *, written: bool = False) -> Takes:
     def accepts(kind: Any) -> bool:
         return (
             isinstance(kind, types.Array)
-            and (kind.dtype, kind.ndim, kind.layout, kind.aligned) == (dtype, ndim, "C", True)
+            and (kind.dtype, kind.ndim, kind.layout, kind.aligned)
+            == (dtype, ndim or kind.ndim, "C", True)
             and (kind.mutable or not written)
         )
 
-    return Takes(f"a {'writable ' * written}C-contiguous {ndim}-D array of {dtype}", accepts)
+    axes = f"{ndim}-D " if ndim else ""
+    return Takes(f"a {'writable ' * written}C-contiguous {axes}array of {dtype}", accepts)
 
 
 def _is_real(kind: Any) -> bool:
-    return isinstance(kind, types.Integer | types.Float | types.Boolean)
+    return isinstance(kind, types.Integer | types.Float | types.Boolean | types.Omitted)
 
 
 def _is_vector(kind: Any) -> bool:
@@ -47,6 +49,7 @@ Designs: TypeAlias = Annotated[Array, _array(types.int64, 3)]
 OutDesigns: TypeAlias = Annotated[Array, _array(types.int64, 3, written=True)]
 OutFloats: TypeAlias = Annotated[Array, _array(types.float64, 1, written=True)]
 Numbers: TypeAlias = Annotated[Array, Takes("a 1-D array of numbers", _is_vector)]
+OutIndices: TypeAlias = Annotated[Array, _array(types.int64, None, written=True)]
 Number: TypeAlias = Annotated[float, Takes("a number", _is_real)]
 Count: TypeAlias = Annotated[int, Takes("an integer", lambda kind: isinstance(kind, types.Integer))]
 OptionalCount: TypeAlias = Annotated[int | None, Takes("an integer or None", _is_length)]
@@ -81,6 +84,10 @@ NO_SUCH_ROW = _fault(BAD_VALUE, "a parent or pick is out of range")
 ALLELE = _fault(BAD_VALUE, "an allele is out of range, or an allele count is not from 1 to 2**32")
 KIND = _fault(BAD_VALUE, "a kind must be 0, 1 or 2, as in Space.kinds")
 PADDING = _fault(BAD_VALUE, "a row has padding bits set beyond length")
+POINTS = _fault(BAD_VALUE, "points must be None, or from 1 to length - 1 with chi left at 0.5")
+TOURNAMENT = _fault(BAD_VALUE, "a tournament must have from 1 to 2**20 entrants")
+SCORES = _fault(BAD_VALUE, "a score is NaN")
+NO_SUCH_GENE = _fault(BAD_VALUE, "the gene is outside the row")
 OVERLAPPING = _fault(OVERLAP, "an output overlaps an input that is still to be read")
 
 STATUSES = (OK, *(status for status, _ in _faults))

@@ -1,17 +1,25 @@
 """Variation of packed rows. Each gives the same bits as its Python counterpart for one `Rng`."""
 
+import math
+
 import numpy as np
-from numba import float64, int64
+from numba import float64, int64, uint64
 
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.bits import packing, variation
+from fastiea.kernels.bits.selection import MAX_TOURNAMENT, hold_tournaments, largest_magnitude
 from fastiea.kernels.bits.variation import CLONED, NAMED, SAME_ROW, UNIFORM, WEIGHTED
 from fastiea.kernels.compiler.jit import helper, inline, kernel, macro
-from fastiea.kernels.compiler.views import array_at, rows_view
+from fastiea.kernels.compiler.simd import popcount
+from fastiea.kernels.compiler.views import array_at, flat_view, rows_view
 from fastiea.kernels.public.arguments import (
     NO_PARENTS,
+    NO_SUCH_GENE,
+    POINTS,
     ROWS,
+    SCORES,
     TABLE,
+    TOURNAMENT,
     WEIGHTS,
     WIDTH,
     Count,
@@ -20,9 +28,11 @@ from fastiea.kernels.public.arguments import (
     Number,
     Numbers,
     OptionalCount,
+    OutIndices,
     OutIntegers,
     OutMatrix,
     OutRows,
+    Row,
     Rows,
     overlap_fault,
     rate_fault,
@@ -61,11 +71,16 @@ def try_vary(
     table: Array,
     chi: float,
     mu: float,
+    rate: float,
+    points: int,
     out: Array,
     rng: Stream,
 ) -> int:
     """`variation.vary_words` on all of `out`, unless there is a fault."""
     fault = variation_fault(a, b, length, pairing, chi, mu, out) or overlap_fault(table, out)
+    fault = fault or rate_fault(rate)
+    if points:
+        fault = fault or POINTS * (not 0 < points < length <= MAX_CHOICES or chi != 0.5)
     if pairing == WEIGHTED:
         fault = fault or TABLE * (table.shape != (len(a), 2))
     elif pairing == NAMED:
@@ -73,7 +88,7 @@ def try_vary(
     if not fault:
         key, blocks = next_key(rng), (out.size + BLOCK - 1) // BLOCK
         variation.vary_words(
-            a, b, length, pairing, table, chi, mu, key, out, None, int64(0), blocks
+            a, b, length, pairing, table, chi, mu, rate, points, key, out, None, int64(0), blocks
         )
     return fault
 
@@ -95,9 +110,13 @@ def _vary(
     mu: float,
     out: Array,
     rng: Stream,
+    rate: float,
+    points: int | None,
 ) -> int:
     # With these casts, one compiled kernel serves every type of number.
-    return try_vary(a, b, int64(length), int64(pairing), table, float64(chi), float64(mu), out, rng)
+    cuts = int64(0) if points is None else int64(points) or -1
+    rates = float64(chi), float64(mu), float64(rate)
+    return try_vary(a, b, int64(length), int64(pairing), table, *rates, cuts, out, rng)
 
 
 @inline
@@ -146,37 +165,104 @@ def selection_table(weights: Numbers, table: OutMatrix) -> None:
 
 @kernel
 def crossover_words(
-    a: Rows, b: Rows, length: Count, chi: Number, out: OutRows, rng: Generator
+    a: Rows,
+    b: Rows,
+    length: Count,
+    chi: Number,
+    out: OutRows,
+    rng: Generator,
+    crossover: Number = 1.0,
+    points: OptionalCount = None,
 ) -> None:
     """Each gene of `out` from `a` with probability chi, else from `b`. `out` may be either."""
-    refuse("crossover_words", _vary(a, b, length, SAME_ROW, no_table(), chi, 0.0, out, rng))
+    refuse(
+        "crossover_words",
+        _vary(a, b, length, SAME_ROW, no_table(), chi, 0.0, out, rng, crossover, points),
+    )
 
 
 @kernel
 def mutate_words(x: Rows, length: Count, mu: Number, out: OutRows, rng: Generator) -> None:
     """`x` with each bit flipped with probability mu. `out` may be `x`."""
-    refuse("mutate_words", _vary(x, x, length, CLONED, no_table(), 0.0, mu, out, rng))
+    refuse("mutate_words", _vary(x, x, length, CLONED, no_table(), 0.0, mu, out, rng, 1.0, None))
 
 
 @kernel
 def reproduce_words(
-    s: Rows, length: Count, chi: Number, mu: Number, out: OutRows, rng: Generator
+    s: Rows,
+    length: Count,
+    chi: Number,
+    mu: Number,
+    out: OutRows,
+    rng: Generator,
+    crossover: Number = 1.0,
+    points: OptionalCount = None,
 ) -> None:
     """Fill `out` with children of parents drawn uniformly from `s`."""
-    refuse("reproduce_words", _vary(s, s, length, UNIFORM, no_table(), chi, mu, out, rng))
+    refuse(
+        "reproduce_words",
+        _vary(s, s, length, UNIFORM, no_table(), chi, mu, out, rng, crossover, points),
+    )
 
 
 @kernel
 def reproduce_selected(
-    s: Rows, table: Matrix, length: Count, chi: Number, mu: Number, out: OutRows, rng: Generator
+    s: Rows,
+    table: Matrix,
+    length: Count,
+    chi: Number,
+    mu: Number,
+    out: OutRows,
+    rng: Generator,
+    crossover: Number = 1.0,
+    points: OptionalCount = None,
 ) -> None:
     """The same, with parents drawn by a `table` that `selection_table` has filled."""
-    refuse("reproduce_selected", _vary(s, s, length, WEIGHTED, table, chi, mu, out, rng))
+    refuse(
+        "reproduce_selected",
+        _vary(s, s, length, WEIGHTED, table, chi, mu, out, rng, crossover, points),
+    )
 
 
 @kernel
 def reproduce_named(
-    s: Rows, parents: Matrix, length: Count, chi: Number, mu: Number, out: OutRows, rng: Generator
+    s: Rows,
+    parents: Matrix,
+    length: Count,
+    chi: Number,
+    mu: Number,
+    out: OutRows,
+    rng: Generator,
+    crossover: Number = 1.0,
+    points: OptionalCount = None,
 ) -> None:
     """The same, with each child's two rows of `s` in a row of `parents`."""
-    refuse("reproduce_named", _vary(s, s, length, NAMED, parents, chi, mu, out, rng))
+    refuse(
+        "reproduce_named", _vary(s, s, length, NAMED, parents, chi, mu, out, rng, crossover, points)
+    )
+
+
+@kernel
+def select_rows(scores: Numbers, tournament: Count, out: OutIndices, rng: Generator) -> None:
+    """Fill `out`, of any shape, with the winners of tournaments."""
+    fault = NO_PARENTS * (not 1 <= len(scores) <= MAX_CHOICES) or overlap_fault(scores, out)
+    fault = fault or TOURNAMENT * (not 1 <= tournament <= MAX_TOURNAMENT)
+    refuse("select_rows", fault or SCORES * math.isnan(largest_magnitude(scores)))
+    winners = flat_view(out, 0, out.size)
+    hold_tournaments(scores, int64(tournament), next_key(rng), winners, int64(0), out.size)
+
+
+@kernel
+def count_ones(words: Row) -> int:
+    """The ones in one packed row."""
+    ones = 0
+    for word in words:
+        ones += popcount(word)
+    return ones
+
+
+@kernel
+def bit_at(words: Row, gene: Count) -> int:
+    """One gene of one packed row."""
+    refuse("bit_at", NO_SUCH_GENE * (uint64(gene) >= uint64(64 * len(words))))
+    return packing.bit_at(words, int64(gene))

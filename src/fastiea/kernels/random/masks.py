@@ -164,7 +164,8 @@ def fill_mask(mask: Array, words: int, plan: MaskPlan, key: Word) -> None:
             old, new = load(mask, at), mix(counters)
             store(mask, at, (old & new) | ((old | new) & digit))
             counters += STRIDE
-    _scatter(mask[:count], plan, key, counters)
+    if plan.mean:
+        _scatter(mask[:count], plan, key, counters)
     if plan.inverted:
         for at in range(0, count, LANES):
             store(mask, at, load(mask, at) ^ ALL_BITS)

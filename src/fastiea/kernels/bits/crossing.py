@@ -1,0 +1,210 @@
+"""Crossover of packed rows, a block at a time: uniform or at k points, always or at a rate.
+
+Children are cut into blocks of BLOCK words, 64 genes to a word and each row starting a new one.
+Every kind of crossover is a mask, whose set bits take their gene from the first parent.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64, uint64
+
+from fastiea._support.aliases import Array, Word
+from fastiea.kernels.compiler.jit import helper, inline
+from fastiea.kernels.compiler.simd import (
+    LANES,
+    load,
+    load_first,
+    prefetch,
+    ramp,
+    splat,
+    store,
+    store_first,
+)
+from fastiea.kernels.compiler.views import flat_view, stack_array
+from fastiea.kernels.random.masks import BLOCK, MaskPlan, fill_mask, is_fair
+from fastiea.kernels.random.splitmix import (
+    ALL_BITS,
+    STRIDE,
+    counters_at,
+    mix,
+    to_index,
+    to_threshold,
+    word_at,
+)
+
+MASK_WORDS = BLOCK + LANES
+"""A row's last vector may reach past the block."""
+
+MOST_AHEAD = 16
+"""Rows whose parents are prefetched."""
+
+_NARROW = 4  # rows of fewer words are crossed without vectors
+_WORDS_AHEAD = 512  # between prefetching and using
+_FEW_CUTS = 64
+
+
+class Block(NamedTuple):
+    """Where a block lies among the children."""
+
+    width: int  # words in a row
+    begin: int  # its first word, counted over all rows
+    words: int
+    row: int  # where it starts
+    column: int
+    rows: int  # how many it touches
+
+
+class Crossing(NamedTuple):
+    """How to cross."""
+
+    coins: MaskPlan
+    rate: float  # the other children copy their first parent
+    points: int  # 0 for uniform crossover
+    length: int
+
+
+@inline
+def locate(index: int, rows: int, width: int) -> Block:
+    """Block number `index` of `rows` rows."""
+    begin = index * BLOCK
+    words = min(BLOCK, rows * width - begin)
+    if words == rows * width:  # a few rows would feel the divisions
+        return Block(width, begin, words, int64(0), int64(0), rows)
+    row = begin // width
+    column = begin - row * width
+    return Block(width, begin, words, row, column, (column + words - 1) // width + 1)
+
+
+@inline
+def rows_ahead(width: int) -> int:
+    """How far ahead to prefetch parents."""
+    return 0 if width > BLOCK else min(MOST_AHEAD, _WORDS_AHEAD // width + 1)
+
+
+@inline
+def blend(from_a: Word, a: Word, b: Word) -> Word:
+    """The bits of `a` where `from_a` is set, and those of `b` elsewhere."""
+    return b ^ ((a ^ b) & from_a)
+
+
+@inline
+def _bits_from(starts: Word) -> Word:
+    """In each lane, the bits from number `starts` up. That may be negative, or past the word."""
+    before, within = starts >> 63, ((starts >> 6) - 1) >> 63
+    return (0 - before) | ((ALL_BITS << (starts & 63)) & (0 - within))
+
+
+@inline
+def _cut_few(
+    mask: Array, at: int, column: int, words: int, gaps: int, cuts: Array, key: Word
+) -> None:
+    """Draw distinct cuts by Floyd's method. Each toggles all the genes after it."""
+    for k in range(len(cuts)):
+        last = gaps - len(cuts) + k + 1
+        cut, taken = 1 + to_index(word_at(key, k), last), False
+        for earlier in range(k):
+            taken |= cuts[earlier] == cut
+        cuts[k] = last if taken else cut
+    for w in range(0, words, LANES):
+        from_a, first_genes = splat(ALL_BITS), (ramp() + (column + w)) * 64
+        for cut in cuts:
+            from_a = from_a ^ _bits_from(cut - first_genes)
+        store(mask, at + w, from_a)
+
+
+@helper
+def _cut_many(mask: Array, column: int, gaps: int, cuts: int, key: Word) -> None:
+    """Pass each gap in turn, and cut it with the chance that the cuts left give it."""
+    side = uint64(1)
+    for w in range(column + len(mask)):
+        word = uint64(0)
+        for gene in range(64 * w, min(64 * w + 64, gaps + 1)):
+            word |= side << uint64(gene & 63)
+            cut = cuts > 0 and to_index(word_at(key, gene), gaps - gene) < cuts
+            side, cuts = side ^ uint64(cut), cuts - cut
+        if w >= column:
+            mask[w - column] = word
+
+
+@helper
+def _shape_rows(mask: Array, block: Block, crossing: Crossing, key: Word) -> None:
+    """Write the masks of the rows that are cut or not crossed. Each row has its own stream."""
+    cuts, threshold = stack_array(_FEW_CUTS, np.int64), to_threshold(crossing.rate)
+    at, column, gaps, points = 0, block.column, crossing.length - 1, crossing.points
+    for row in range(block.row, block.row + block.rows):
+        words, row_key = min(block.width - column, block.words - at), word_at(key, row)
+        if row_key >= threshold and crossing.rate < 1.0:
+            for w in range(0, words, LANES):
+                store_first(mask, at + w, min(words - w, LANES), splat(ALL_BITS))
+        elif points > _FEW_CUTS:
+            _cut_many(flat_view(mask, at, words), column, gaps, points, row_key)
+        elif points:
+            _cut_few(mask, at, column, words, gaps, flat_view(cuts, 0, points), row_key)
+        at, column = at + words, 0
+
+
+@inline
+def fill_crossing(mask: Array, block: Block, crossing: Crossing, key: Word) -> None:
+    """Draw a block's mask. All the blocks of one call share `key`."""
+    if not crossing.points:
+        fill_mask(mask, block.words, crossing.coins, word_at(key, block.begin // BLOCK))
+    if crossing.points or crossing.rate < 1.0:
+        _shape_rows(mask, block, crossing, word_at(key, -2))
+
+
+@helper
+def cross_words(
+    first: Array,
+    second: Array,
+    parents: Array,
+    ahead: int,
+    block: Block,
+    crossing: Crossing,
+    key: Word,
+    mask: Array,
+    out: Array,
+) -> None:
+    """Fill `out` with a block of children. `parents` has a pair for each, and `ahead` more."""
+    width, column = block.width, block.column
+    # Fair coins are made while waiting for memory.
+    fair = (
+        is_fair(crossing.coins) and crossing.rate == 1.0 and not crossing.points and width >= LANES
+    )
+    coins_key = word_at(key, block.begin // BLOCK)
+    if not fair:
+        fill_crossing(mask, block, crossing, key)
+    if width < _NARROW:
+        first_words, second_words = (
+            flat_view(first, 0, first.size),
+            flat_view(second, 0, second.size),
+        )
+        for w in range(width):  # one column at a time, so that no loop is a few words long
+            row = int64(w < column)
+            for at in range(w - column + row * width, block.words, width):
+                a = first_words[uint64(parents[uint64(2 * row)] * width + w)]
+                b = second_words[uint64(parents[uint64(2 * row + 1)] * width + w)]
+                out[uint64(at)], row = blend(mask[uint64(at)], a, b), row + 1
+        return
+    at = 0
+    for k in range(block.rows):
+        run = min(width - column, block.words - at)
+        a, b = parents[2 * k] * width + column, parents[2 * k + 1] * width + column
+        later = uint64(2 * (k + ahead))
+        next_a, next_b = parents[later] * width, parents[later + uint64(1)] * width
+        counters, whole = counters_at(coins_key, at), run & -LANES
+        for w in range(0, whole, LANES):
+            prefetch(first, next_a + column + w)
+            prefetch(second, next_b + column + w)
+            prefetch(out, at + w + _WORDS_AHEAD)
+            coins = mix(counters) if fair else load(mask, at + w)
+            store(out, at + w, blend(coins, load(first, a + w), load(second, b + w)))
+            counters += STRIDE
+        prefetch(first, next_a + width - 1)
+        prefetch(second, next_b + width - 1)
+        if whole < run:
+            left = run - whole
+            coins = mix(counters) if fair else load(mask, at + whole)
+            tail_a, tail_b = load_first(first, a + whole, left), load_first(second, b + whole, left)
+            store_first(out, at + whole, left, blend(coins, tail_a, tail_b))
+        at, column = at + run, 0
