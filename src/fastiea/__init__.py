@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fastiea import kernels, plots, reference, tasks, trademark, users
+from fastiea import kernels, plots, problems, reference, tasks, trademark, users
 from fastiea.algorithms import CAPM, FPGA, PBIL, SGA, Algorithm, PreferenceLearner
 from fastiea.appearance import AppearanceArray
 from fastiea.bits.operators import crossover, mutate, reproduce
@@ -15,6 +15,8 @@ from fastiea.bits.transition import (
     transition_matrix,
     transition_probability,
 )
+from fastiea.evolving.evolution import evolve
+from fastiea.evolving.runs import Runs
 from fastiea.rng import Rng
 from fastiea.searching.benchmark import Benchmark, benchmark
 from fastiea.searching.comparison import Comparison
@@ -47,12 +49,14 @@ __all__ = [
     "Real",
     "Result",
     "Rng",
+    "Runs",
     "Search",
     "Space",
     "Table",
     "benchmark",
     "compare",
     "crossover",
+    "evolve",
     "exact",
     "grid",
     "kernels",
@@ -61,6 +65,7 @@ __all__ = [
     "offspring_probability",
     "pack",
     "plots",
+    "problems",
     "reference",
     "reproduce",
     "select",

@@ -7,6 +7,7 @@ imports the rest of fastiea, so a fault there cannot hide in both.
 from fastiea.reference import exact, learner
 from fastiea.reference.algorithms import CAPM, FPGA, PBIL, SGA, simulate
 from fastiea.reference.appearance import AppearanceArray
+from fastiea.reference.evolution import evolve
 from fastiea.reference.operators import crossover, mutate, reproduce, select
 from fastiea.reference.random import splitmix64
 from fastiea.reference.transition import (
@@ -23,6 +24,7 @@ __all__ = [
     "SGA",
     "AppearanceArray",
     "crossover",
+    "evolve",
     "exact",
     "learner",
     "mutate",

@@ -1,10 +1,8 @@
 """Playing runs of a simulation on this process's threads."""
 
-import concurrent.futures as futures
 import dataclasses
 import functools
 import math
-import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +12,8 @@ from numba.extending import is_jitted
 
 from fastiea._support import memory
 from fastiea._support.aliases import Array
-from fastiea._support.threads import default_threads, supervise
+from fastiea._support.runs import Report, play_on_threads
+from fastiea._support.threads import default_threads
 from fastiea.algorithms import is_built_in
 from fastiea.algorithms.protocol import (
     Algorithm,
@@ -23,6 +22,7 @@ from fastiea.algorithms.protocol import (
     in_place,
     last_alleles,
 )
+from fastiea.kernels import control
 from fastiea.kernels.compiler.jit import compile_for
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng
@@ -33,7 +33,6 @@ from fastiea.users.functions import judge_for
 from fastiea.users.protocol import Judge
 
 _LOOP: Any = loop.play_runs
-abandoned: set[uuid.UUID] = set()  # jobs whose tasks, if they run in this process, should stop
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +50,6 @@ class Job:
     picks_only: bool
     keep_populations: bool
     key: int
-    name: uuid.UUID = dataclasses.field(default_factory=uuid.uuid4)
 
     def empty_result(self, runs: int, judge: Judge) -> Result:
         populations = None
@@ -68,15 +66,12 @@ class Job:
         guard.lock(self.locks)
         return guard
 
-    def play_task(self, first_run: int, runs: int, threads: int | None) -> tuple[Result, bool]:
+    def play_part(
+        self, first_run: int, runs: int, threads: int | None, report: Report
+    ) -> tuple[Result, bool]:
         judge = judge_for(self.user, self.space, self.algorithm.size)
         result = self.empty_result(runs, judge)
-
-        def stop_if_abandoned(done: int) -> None:
-            if self.name in abandoned:
-                raise futures.CancelledError
-
-        return result, self.play(first_run, result, judge, threads or 1, stop_if_abandoned)
+        return result, self.play(first_run, result, judge, threads, report)
 
     def play(
         self,
@@ -84,7 +79,7 @@ class Job:
         result: Result,
         judge: Judge,
         threads: int | None,
-        report: Callable[[int], None],
+        report: Report,
     ) -> bool:
         """Fill `result`, and say whether any run ran out of fresh designs."""
         algorithm, runs = self.algorithm, len(result.best)
@@ -106,7 +101,7 @@ class Job:
             limits=np.empty(0, np.int64) if trusted else last_alleles(algorithm, self.space),
             initial=self.initial.copy(),
             fresh_state=checked_state(algorithm, self.space, self.rounds),
-            control=np.zeros(loop.CONTROL_SIZE, np.int64),
+            control=np.zeros(control.CONTROL_SIZE, np.int64),
             best=result.best,
             picked=result.picked if judge.noisy else np.empty((0, 0)),
             populations=np.empty(0, np.int64)
@@ -137,13 +132,9 @@ class Job:
                     f"the user's scores are NaN or infinite in round {round_} of run {run}"
                 )
 
-        supervise(
-            [functools.partial(work, guard) for guard in guards],
-            poll=lambda: report(min(max(int(plan.control[loop.NEXT_RUN]) - threads, 0), runs)),
-            cancel=lambda: plan.control.put(loop.CANCELLED, 1),
-            here=not compiled and threads == 1,
-        )
-        return bool(plan.control[loop.RAN_OUT])
+        workers: Any = [functools.partial(work, guard) for guard in guards]
+        play_on_threads(workers, plan.control, runs, report, compiled)
+        return bool(plan.control[control.RAN_OUT])
 
     def _new_desk(self, plan: loop.Plan, judge: Judge, guard: Guard) -> loop.Desk:
         size = self.algorithm.size

@@ -3,7 +3,7 @@
 import concurrent.futures as futures
 import dataclasses
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea._support.progress import progress_bar
+from fastiea._support.runs import play_on_executor
 from fastiea._support.threads import checked_executor, checked_threads
 from fastiea.algorithms.protocol import (
     Algorithm,
@@ -19,13 +20,11 @@ from fastiea.algorithms.protocol import (
 )
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Seed, state_of
-from fastiea.searching.job import Job, abandoned
+from fastiea.searching.job import Job
 from fastiea.searching.results import Result
 from fastiea.spaces.guard import RAN_OUT
 from fastiea.spaces.space import Space, checked_designs, with_locks
 from fastiea.users.functions import judge_for
-
-_TASKS = 128  # at most, on an executor
 
 
 def simulate(
@@ -73,12 +72,21 @@ def simulate(
         job.new_guard().require("initial", designs)
     result = job.empty_result(runs, judge)
     job = dataclasses.replace(job, key=next_key(state_of(seed)))
+    ran_out: list[bool] = []
+
+    def collect(rows: slice, played: tuple[Result, bool]) -> None:
+        part = played[0]
+        result.best[rows], result.picked[rows] = part.best, part.picked
+        if result.populations is not None:
+            result.populations[rows] = part.populations
+        ran_out.append(played[1])
+
     with progress_bar(runs, type(algorithm).__name__, "run", progress) as report:
         if executor is None:
-            ran_out = job.play(0, result, judge, threads, report)
+            ran_out.append(job.play(0, result, judge, threads, report))
         else:
-            ran_out = _play_on(executor, job, result, threads, report)
-    if ran_out:
+            play_on_executor(executor, job, runs, threads, collect, report)
+    if any(ran_out):
         warnings.warn(f"in some runs, {RAN_OUT}", stacklevel=2)
     return result
 
@@ -95,42 +103,3 @@ def _checked_locks(space: Space, locks: Any) -> Array | None:
         if checks.instance("each of locks", labels, Mapping):
             combined = with_locks(space, combined, labels, chromosome)
     return combined
-
-
-def _play_on(
-    executor: futures.Executor,
-    job: Job,
-    result: Result,
-    threads: int | None,
-    report: Callable[[int], None],
-) -> bool:
-    runs, done, ran_out = len(result.best), 0, False
-    step = -(-runs // _TASKS)
-    unplayed = {first: min(step, runs - first) for first in range(0, runs, step)}
-
-    def collect(first: int, played: tuple[Result, bool]) -> None:
-        nonlocal done, ran_out
-        part, ran_out = played[0], ran_out or played[1]
-        rows = slice(first, first + unplayed.pop(first))
-        result.best[rows], result.picked[rows] = part.best, part.picked
-        if result.populations is not None:
-            result.populations[rows] = part.populations
-        done += len(part.best)
-        report(done)
-
-    tasks: dict[futures.Future[tuple[Result, bool]], int] = {}
-    try:
-        for first, count in unplayed.items():
-            tasks[executor.submit(job.play_task, first, count, threads)] = first
-        for task in futures.as_completed(tasks):
-            collect(tasks.pop(task), task.result())
-    except futures.BrokenExecutor as error:
-        # A process pool that loses a worker takes no more work, but any run can be played anywhere.
-        message = f"the executor broke ({error}); playing the remaining runs in this process"
-        warnings.warn(message, stacklevel=3)
-        for first, count in list(unplayed.items()):
-            collect(first, job.play_task(first, count, threads))
-    finally:
-        if [task for task in tasks if not (task.cancel() or task.done())]:
-            abandoned.add(job.name)
-    return ran_out

@@ -39,6 +39,7 @@ MASK_WORDS = BLOCK + LANES
 MOST_AHEAD = 16
 """Rows whose parents are prefetched."""
 
+PARENT_SLOTS = 2 * (BLOCK + MOST_AHEAD)
 _NARROW = 4  # rows of fewer words are crossed without vectors
 _WORDS_AHEAD = 512  # between prefetching and using
 _FEW_CUTS = 64

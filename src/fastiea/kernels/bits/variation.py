@@ -9,7 +9,7 @@ from numba import int64, uint64
 from fastiea._support.aliases import Array, Word
 from fastiea.kernels.bits.crossing import (
     MASK_WORDS,
-    MOST_AHEAD,
+    PARENT_SLOTS,
     Crossing,
     blend,
     cross_words,
@@ -43,7 +43,6 @@ NAMED = 3  # row k of a table
 CLONED = 4  # row k of the first population alone
 
 _PARENTS, _CROSSOVER, _FLIPS, _ALLELES = range(4)  # the streams of one call
-_PARENT_SLOTS = 2 * (BLOCK + MOST_AHEAD)
 
 
 @helper
@@ -93,7 +92,7 @@ def vary_words(
     rows, width = len(out), first.shape[1]
     crossing = Crossing(plan_mask(chi, rows * width, length), rate, points, length)
     flipping, crossing_key = plan_mask(mu, rows * width, length), word_at(key, _CROSSOVER)
-    mask, parents = stack_array(MASK_WORDS, np.uint64), stack_array(_PARENT_SLOTS, np.int64)
+    mask, parents = stack_array(MASK_WORDS, np.uint64), stack_array(PARENT_SLOTS, np.int64)
     parents_key = word_at(key, _PARENTS)
     ahead = rows_ahead(width)
     for index in range(start, stop):
@@ -172,7 +171,7 @@ def vary_genes(
     crossing = Crossing(plan_mask(chi, rows * width, length), rate, points, length)
     flipping, crossing_key = plan_mask(mu, rows * width, length), word_at(key, _CROSSOVER)
     coins, flips = stack_array(MASK_WORDS, np.uint64), stack_array(BLOCK, np.uint64)
-    parents = stack_array(_PARENT_SLOTS, np.int64)
+    parents = stack_array(PARENT_SLOTS, np.int64)
     for index in range(start, stop):
         block = locate(index, rows, width)
         parents_key = word_at(key, _PARENTS)

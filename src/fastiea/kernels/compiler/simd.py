@@ -334,3 +334,11 @@ def square_root(_: Any, floats: Any) -> Any:
     return floats(floats), lambda _, builder, __, args: _call(
         builder, "llvm.sqrt.v8f64", args[0].type, args[0]
     )
+
+
+@intrinsic
+def round_down(_: Any, floats: Any) -> Any:
+    """Each lane."""
+    return floats(floats), lambda _, builder, __, args: _call(
+        builder, "llvm.floor.v8f64", args[0].type, args[0]
+    )

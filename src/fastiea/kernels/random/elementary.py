@@ -93,7 +93,7 @@ def log(x: float) -> float:
     return log_of_normal(x * 2.0**64) - 64 * (_LOG2_HIGH + _LOG2_LOW) if x else -math.inf
 
 
-@inline
+@short_kernel
 def log1p(x: float) -> float:
     """log(1 + x), for a finite x >= 0. The quotient undoes the rounding of the sum."""
     total = 1.0 + x

@@ -13,9 +13,10 @@ from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import kernel, short_kernel
 from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.rng_type import RNG, position_of
-from fastiea.kernels.compiler.scalars import fetch_add, unpredictable
+from fastiea.kernels.compiler.scalars import unpredictable
 from fastiea.kernels.compiler.simd import LANES, any_set, load_first, splat
 from fastiea.kernels.compiler.views import flat_view
+from fastiea.kernels.control import CANCELLED, RAN_OUT, claim_runs
 from fastiea.kernels.designs.guard import (
     GUARD,
     GUARDING,
@@ -33,9 +34,6 @@ from fastiea.kernels.random.splitmix import advance, to_index, word_at
 
 # A round's streams. The algorithm takes one more each time the round is skipped.
 TASTE, STEERING, DISPLAY, USER, TIES, ALGORITHM = range(-3, 3)
-
-# Shared between threads, on separate cache lines.
-NEXT_RUN, CANCELLED, RAN_OUT, CONTROL_SIZE = 0, 16, 17, 32
 
 DONE, BAD_SCORES, BAD_DESIGNS, NO_DESIGNS = range(4)
 
@@ -193,12 +191,6 @@ def in_range(shown: Array, limits: Array) -> bool:
         genes = load_first(shown, at, count)
         strays = strays | genes | (load_first(limits, at, count) - genes)
     return not any_set(strays >> 63)
-
-
-@short_kernel
-def claim_runs(control: Array, count: int) -> int:
-    """Take the next `count` runs, which no other thread will get, and return the first."""
-    return fetch_add(control[NEXT_RUN:], count)
 
 
 @short_kernel

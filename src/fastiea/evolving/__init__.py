@@ -1,0 +1,1 @@
+"""Whole runs on bits, and their results."""

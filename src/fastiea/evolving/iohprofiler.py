@@ -1,0 +1,67 @@
+"""IOHprofiler's file format, which IOHanalyzer and `iohinspector` read."""
+
+import hashlib
+import json
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fastiea._support.aliases import Array
+from fastiea._support.files import write_files
+from fastiea.bits.packed import PackedBits
+
+_FORMAT_VERSION = "0.3.5"
+_PBO_NUMBERS = {"OneMax": 1, "LeadingOnes": 2}
+
+
+class History(NamedTuple):
+    """One run."""
+
+    evaluations: Array
+    scores: Array
+    spent: int
+    string: PackedBits
+
+
+def export(
+    folder: Path, runs: list[History], algorithm: str, info: str, problem: str, number: int | None
+) -> Path:
+    """Write an index and its data, and return the index's path.
+
+    They go in a subfolder named after their contents. So a folder can gather many experiments,
+    none replaces another, and one that is exported twice counts once.
+    """
+    if number is None:  # readers tell problems apart by their numbers
+        number = _PBO_NUMBERS.get(problem) or 1000 + zlib.crc32(problem.encode()) % 10**9
+    length = runs[0].string.length
+    path = f"data_f{number}/IOHprofiler_f{number}_DIM{length}.dat"
+    index = {
+        "version": _FORMAT_VERSION,
+        "suite": "fastiea",
+        "function_id": number,
+        "function_name": problem,
+        "maximization": True,
+        "algorithm": {"name": algorithm, "info": info},
+        "attributes": ["evaluations", "raw_y"],
+        "scenarios": [{"dimension": length, "path": path, "runs": [*map(_entry, runs)]}],
+    }
+    texts = {path: "".join(map(_lines, runs)), f"IOHprofiler_f{number}.json": json.dumps(index)}
+    own = folder / f"fastiea-{hashlib.sha256(''.join(texts.values()).encode()).hexdigest()[:12]}"
+    (own / path).parent.mkdir(parents=True, exist_ok=True)
+    write_files({own / name: text.encode() for name, text in texts.items()})
+    return own / f"IOHprofiler_f{number}.json"
+
+
+def _entry(run: History) -> dict[str, object]:
+    string = run.string.unpack(np.uint8)[0].tolist()
+    best = {"evals": int(run.evaluations[-1]), "y": float(run.scores[-1]), "x": string}
+    return {"instance": 1, "evals": run.spent, "best": best}
+
+
+def _lines(run: History) -> str:
+    """Each improvement; and the last evaluation, from which readers take a failed run's cost."""
+    rows = dict(zip(run.evaluations.tolist(), run.scores.tolist(), strict=True))
+    rows[run.spent] = float(run.scores[-1])
+    return "evaluations raw_y\n" + "".join(f"{at} {score!r}\n" for at, score in rows.items())

@@ -1,0 +1,63 @@
+"""Problems that count ones."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastiea._support import checks, memory
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.layout import parts_of
+from fastiea.kernels.evolving.scoring import COUNTING, LEADING, PROBLEM
+from fastiea.problems.problem import Problem, checked_length, problem_state
+
+
+class Unitation(Problem):
+    """A string with k ones scores `values[k]`, so its length is `len(values) - 1`."""
+
+    def __init__(self, values: ArrayLike) -> None:
+        table = checks.finite("values", values)
+        if table.ndim != 1 or len(table) < 2:
+            raise ValueError(
+                f"values must list the scores of 0 to length ones, not have shape {table.shape}"
+            )
+        self.length, self.optimum = checked_length(len(table) - 1), float(table.max())
+        self._state = problem_state(COUNTING, self.length, levels=len(table), table=table)
+
+    @property
+    def values(self) -> Array:
+        """The score of each count of ones."""
+        return parts_of(PROBLEM, self._state).table.copy()
+
+
+class OneMax(Unitation):
+    """The number of ones."""
+
+    def __init__(self, length: int) -> None:
+        super().__init__(_counts(length))
+
+
+class Jump(Unitation):
+    """k + ones, except in a gap of k - 1 counts below the optimum, where it is length - ones."""
+
+    def __init__(self, length: int, k: int) -> None:
+        ones = _counts(length)
+        self.k = checks.integer("k", k, 1, length)
+        gap = (ones > ones[-1] - self.k) & (ones < length)
+        super().__init__(np.where(gap, length - ones, self.k + ones))
+
+    @property
+    def name(self) -> str:
+        return f"Jump{self.k}"
+
+
+class LeadingOnes(Problem):
+    """The number of ones before the first zero."""
+
+    def __init__(self, length: int) -> None:
+        self.length = checked_length(length)
+        self.optimum, self._state = float(length), problem_state(LEADING, self.length)
+
+
+def _counts(length: int) -> Array:
+    length = checked_length(length)
+    memory.require(40 * length, f"a problem of {length:,} bits")
+    return np.arange(length + 1.0)

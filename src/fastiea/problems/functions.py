@@ -1,0 +1,110 @@
+"""Problems given as functions."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba import TypingError, types
+from numba.extending import is_jitted
+
+from fastiea._support import checks
+from fastiea._support.aliases import Array
+from fastiea.bits.packed import PackedBits
+from fastiea.kernels.compiler.views import array_at, read_only, rows_view
+from fastiea.kernels.evolving.scoring import COMPILED, OUTSIDE
+from fastiea.problems.problem import Problem, checked_length, problem_state
+
+
+class _Given(Problem):
+    def __init__(
+        self, function: Callable[[Array], Any], *, length: int, optimum: float | None = None
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"the function must be callable, not {function!r}")
+        self.function, self.length = function, checked_length(length)
+        self.optimum = None if optimum is None else checks.number("optimum", optimum)
+        self._state = problem_state(OUTSIDE, self.length)
+
+    @property
+    def name(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+
+class Batch(_Given):
+    """Any `function(bits)`, which is given a bool matrix and returns a score for each row."""
+
+    def _score(self, words: Array) -> Array:
+        return _checked_scores(
+            self.function(PackedBits._wrap(words, self.length).unpack()), len(words)
+        )
+
+
+class Function(_Given):
+    """`function(words)` scores one packed row. If it is `@njit`, it is called by compiled code."""
+
+    def _compiled(self) -> Array:
+        if not is_jitted(self.function):
+            return self._state
+        return problem_state(COMPILED, self.length, address=_scorer(self.function).address)
+
+    def _score(self, words: Array) -> Array:
+        if not is_jitted(self.function):
+            return _checked_scores([self.function(row.copy()) for row in words], len(words))
+        scores = super()._score(words)
+        for row in words[np.isnan(scores)][:1]:
+            self.function(row)  # if it raised in compiled code, it now says why
+        return _checked_scores(scores, len(words))
+
+
+def _checked_scores(returned: Any, rows: int) -> Array:
+    scores = checks.array("what the function returned", returned)
+    if scores.shape != (rows,):
+        raise ValueError(
+            f"the function must return a score for each row: shape ({rows},), not {scores.shape}"
+        )
+    if scores.dtype.kind not in "biuf":
+        raise TypeError(f"the function must return numbers, not {scores.dtype}")
+    if scores.dtype.kind == "f" and math.isnan(scores[scores.argmax()]):  # argmax stops at a NaN
+        raise ValueError("the function gave a score of NaN")
+    return scores.astype(np.float64)
+
+
+@functools.cache  # runs under way hold only the address
+def _scorer(function: Any) -> Any:
+    """A C function that scores rows. An error leaves NaN for that row and the rest."""
+    call = _with_rows_kept(function)
+
+    def score(words: int, count: int, width: int, out: int) -> int:
+        rows, scores = (
+            rows_view(array_at(words, count * width, np.uint64), 0, count, width),
+            array_at(out, count, np.float64),
+        )
+        scores[:] = np.nan
+        try:
+            for k in range(count):
+                scores[k] = call(rows[k])
+        except Exception:
+            pass
+        return 0
+
+    return numba.cfunc(types.int64(*[types.int64] * 4))(score)
+
+
+def _with_rows_kept(function: Any) -> Any:
+    """`function`, unable to change its row: it gets that read-only, or else a copy."""
+    for call in (lambda row: function(read_only(row)), lambda row: function(row.copy())):
+        try:
+            compiled = numba.njit((types.uint64[::1],), forceinline=True)(call)
+        except TypingError as error:
+            reason = error
+            continue
+        returned = compiled.nopython_signatures[0].return_type
+        if not isinstance(returned, types.Integer | types.Float | types.Boolean):
+            raise TypeError(f"the function must return one number, not {returned}")
+        return compiled
+    raise TypeError(
+        "the function must take one packed row, a 1-D array of uint64; Numba's reason is above"
+    ) from reason
