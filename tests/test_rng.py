@@ -26,6 +26,9 @@ for chi, mu in [(0.5, 0.001), (0.3, 0.05), (0.97, 0.6)]:
     digest.update(fi.reproduce(s, chi=chi, mu=mu, selection=s.count(), rng=rng).words)
 digest.update(fi.mutate(s.unpack("u1"), mu=0.1, alleles=7, rng=rng))
 digest.update(s.dot(np.arange(1100) / 7))
+for options in {}, {"size": 9, "offspring": 20, "tournament": 2, "crossover": 0.5, "points": 2}:
+    linear = fi.problems.Linear(np.arange(1100) / 7)
+    digest.update(fi.evolve(linear, evaluations=3000, runs=3, seed=1, **options).best)
 array = fi.AppearanceArray([20, 10, 3], alpha=0.5)
 for count in [10] * 30 + [5000]:
     drawn = array.sample(count, rng=rng)
@@ -79,7 +82,7 @@ def other_cpus():
     "cpu", [{}, *other_cpus()], ids=lambda cpu: cpu.get("NUMBA_CPU_NAME", "own")
 )
 def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python, cpu):
-    assert python(SAMPLES, **cpu) == "d779499ecd41e8cb"
+    assert python(SAMPLES, **cpu) == "35fe0a70683952ba"
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """Plots. One that takes `ax` draws there, or on a new figure; the others make several panels."""
 
 import math
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastiea._support import checks
+from fastiea.evolving.runs import Runs
 from fastiea.searching.benchmark import Benchmark
 from fastiea.searching.comparison import Comparison
 from fastiea.searching.results import score_name
@@ -27,8 +29,7 @@ def curves(
     """The mean best shown, or best so far, by round, with confidence bands."""
     ax = ax or _new_axes()
     _draw_curves(ax, comparison, so_far, confidence)
-    stops = {score_name(each.target) for each in comparison.values() if each.target is not None}
-    stop = f" (runs stop at {', '.join(sorted(stops))})" if stops else ""
+    stop = _stops(each.target for each in comparison.values())
     return _finish(ax, comparison, f"Mean best {'so far' if so_far else 'shown'}{stop}")
 
 
@@ -39,6 +40,33 @@ def success(comparison: Comparison, score: float, *, ax: "Axes | None" = None) -
         rounds = np.arange(1, result.best.shape[1] + 1)
         ax.step(rounds, (result.rounds_to(score)[:, None] <= rounds).mean(axis=0), where="post")
     return _finish(ax, comparison, f"Share of runs that reached {score_name(score)}")
+
+
+def convergence(runs: Runs | Mapping[str, Runs], *, ax: "Axes | None" = None) -> "Axes":
+    """The median best score by evaluations, in a band from the lower to the upper quartile."""
+    ax, named = ax or _new_axes(), _named_runs(runs)
+    for each in named.values():
+        budgets = np.unique(np.linspace(1, each.evaluations.max(), 400).astype(np.int64))
+        best = each.best_after(budgets)
+        low, median, high = np.quantile(best, [0.25, 0.5, 0.75], axis=0, method="nearest")
+        (line,) = ax.plot(budgets, median)
+        ax.fill_between(budgets, low, high, color=line.get_color(), alpha=0.25, linewidth=0)
+    stops = _stops(each.settings.target for each in named.values() if each.stopped.any())
+    return _finish(ax, named, f"Median best so far{stops}", "Evaluations")
+
+
+def running_times(
+    runs: Runs | Mapping[str, Runs], score: float, *, ax: "Axes | None" = None
+) -> "Axes":
+    """The share of runs that have reached `score`, by evaluations."""
+    ax, named = ax or _new_axes(), _named_runs(runs)
+    for each in named.values():
+        needed = np.sort(each.evaluations_to(score))
+        steps = np.r_[needed[np.isfinite(needed)], each.evaluations.max()]
+        shares = needed.searchsorted(steps, "right") / len(needed)
+        ax.step(np.r_[steps[0], steps], np.r_[0, shares], where="post")
+    ax.set_xscale("log")
+    return _finish(ax, named, f"Share of runs that reached {score_name(score)}", "Evaluations")
 
 
 def benchmark(results: Benchmark, *, confidence: float = 0.95) -> "Figure":
@@ -75,6 +103,18 @@ def taste(search: Search | Table) -> "Figure":
             ncols=5,
         )
     return figure
+
+
+def _named_runs(runs: Runs | Mapping[str, Runs]) -> dict[str, Runs]:
+    if isinstance(runs, Runs):
+        return {runs.label(): runs}
+    named = checks.instance("runs", runs, Mapping)
+    return {str(name): checks.instance("each of runs", named[name], Runs) for name in named}
+
+
+def _stops(targets: Iterable[float | None]) -> str:
+    names = sorted({score_name(target) for target in targets if target is not None})
+    return f" (runs stop at {', '.join(names)})" if names else ""
 
 
 def _draw_curves(ax: "Axes", comparison: Comparison, so_far: bool, confidence: float) -> None:
@@ -134,8 +174,8 @@ def _legend(owner: Any, lines: Any, names: list[str], **options: Any) -> None:
         text.set(text=name, parse_math=False)  # a name with $ or a leading _ stays as it is
 
 
-def _finish(ax: "Axes", comparison: Comparison, quantity: str) -> "Axes":
-    ax.set(xlabel="Round", ylabel=quantity)
+def _finish(ax: "Axes", lines: Mapping[str, Any], quantity: str, time: str = "Round") -> "Axes":
+    ax.set(xlabel=time, ylabel=quantity)
     ax.grid(alpha=0.3)
-    _legend(ax, ax.get_lines()[-len(comparison) :], list(comparison))
+    _legend(ax, ax.get_lines()[-len(lines) :], list(lines))
     return ax

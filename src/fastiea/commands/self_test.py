@@ -118,6 +118,32 @@ def _reproduce() -> None:
         raise Mismatch("the children depend on the thread count")
 
 
+@_check("cuts and tournaments")
+def _cuts_and_tournaments() -> None:
+    zeros = np.zeros((50_000, 4), bool)
+    children = fi.crossover(zeros, ~zeros, crossover=0.9, points=2, rng=1)
+    expect_law(
+        "two-point crossover", numbered(children), np.bincount([0, 2, 4, 6], [0.1, 0.3, 0.3, 0.3])
+    )
+    winners = fi.select([2.0, 0.0, 1.0], 50_000, tournament=3, rng=2)
+    expect_law("tournaments", winners, np.array([19, 1, 7]) / 27)
+
+
+@_check("whole runs")
+def _whole_runs() -> None:
+    length, mu = 30, 1 / 30
+    needed = fi.evolve(fi.problems.LeadingOnes(length), runs=10_000, seed=1).evaluations
+    mean = 1 + ((1 - mu) ** (1 - length) - (1 - mu)) / (2 * mu**2)
+    if not stats.ttest_1samp(needed, mean).pvalue >= FALSE_ALARM:
+        raise Mismatch(f"LeadingOnes takes {needed.mean()} evaluations, but should take {mean}")
+    matrix = np.random.default_rng(1).normal(size=(150, 150))
+    for size in (1, 10):
+        problem = fi.problems.Quadratic(matrix)
+        runs = fi.evolve(problem, size=size, crossover=0.5, evaluations=3000, runs=3, seed=1)
+        bits = runs.strings.unpack()
+        expect_close("a score after many flips", runs.best, ((bits @ matrix) * bits).sum(1))
+
+
 @_check("mutation of alleles")
 def _alleles() -> None:
     mutants = fi.mutate(np.tile([1, 0, 3], (50_000, 1)), mu=0.3, alleles=[3, 1, 4], rng=5)

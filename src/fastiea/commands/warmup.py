@@ -28,7 +28,7 @@ def warm_up() -> Path:
     """Fill the cache, and return its folder. Raises OSError if that cannot be written."""
     CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=CACHE_FOLDER).close()
-    for step in (_variation, _probabilities, _searches, _exact_model, _harnesses):
+    for step in (_variation, _whole_runs, _probabilities, _searches, _exact_model, _harnesses):
         print(f"Compiling {step.__name__.replace('_', ' ').strip()}", flush=True)
         step()
     return CACHE_FOLDER
@@ -55,6 +55,11 @@ def _variation() -> None:
         a.count(), a.dot(np.ones(64)), a.dot(np.ones(64, int)), a.unpack(), a.copy()
     rng = fi.Rng()
     rng.random(), rng.integers(2), rng.normal()
+
+
+def _whole_runs() -> None:
+    fi.select([1])
+    fi.evolve(fi.problems.Linear([1.0]))
 
 
 def _probabilities() -> None:

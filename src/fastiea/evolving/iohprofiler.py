@@ -12,6 +12,9 @@ from fastiea._support.aliases import Array
 from fastiea._support.files import write_files
 from fastiea.bits.packed import PackedBits
 
+MAX_NUMBER = 2**16 - 1
+"""The highest problem number that `iohinspector` can hold."""
+
 _FORMAT_VERSION = "0.3.5"
 _PBO_NUMBERS = {"OneMax": 1, "LeadingOnes": 2}
 
@@ -34,7 +37,9 @@ def export(
     none replaces another, and one that is exported twice counts once.
     """
     if number is None:  # readers tell problems apart by their numbers
-        number = _PBO_NUMBERS.get(problem) or 1000 + zlib.crc32(problem.encode()) % 10**9
+        number = _PBO_NUMBERS.get(problem) or 1000 + zlib.crc32(problem.encode()) % (
+            MAX_NUMBER - 999
+        )
     length = runs[0].string.length
     path = f"data_f{number}/IOHprofiler_f{number}_DIM{length}.dat"
     index = {

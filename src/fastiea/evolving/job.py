@@ -85,9 +85,9 @@ class Job:
         head = parts_of(scoring.PROBLEM, problem).head
         # Listing a flip costs about as much as drawing the masks of two words.
         sparse = settings.mu < 1 and settings.mu * length <= 4 + width / 2
-        climbs = sparse and settings.size == 1 and head["kind"] != scoring.OUTSIDE
+        climbs = sparse and settings.size == 1 and int(head["kind"]) != scoring.OUTSIDE
         # And scoring one, as much as weighing two words, or the pairs of one gene.
-        few = (length // 2 if head["blocks"] else width // 2) * (head["kind"] == scoring.WEIGHTED)
+        few = (length if head["blocks"] else width) // 2 if head["kind"] == scoring.WEIGHTED else 0
         offspring = min(settings.offspring, settings.evaluations)
         target = math.inf if settings.target is None else least_reaching(settings.target)
         return settings._asdict() | {

@@ -153,7 +153,7 @@ class Runs:
         for role, name in names.items():
             checks.instance(role, name, str)
         if problem_id is not None:
-            problem_id = checks.integer("problem_id", problem_id, 0, 2**31 - 1)
+            problem_id = checks.integer("problem_id", problem_id, 0, iohprofiler.MAX_NUMBER)
         histories = [
             iohprofiler.History(
                 self._evaluation[start:stop], self._score[start:stop], int(spent), string

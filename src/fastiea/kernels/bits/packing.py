@@ -171,6 +171,11 @@ def random_rows(key: int, length: int, words: Array, start: int, stop: int) -> N
 def count_rows(words: Array, length: int, out: Array) -> None:
     """The number of ones among each row's `length` genes."""
     width = words.shape[1]
+    if width <= 2:  # adding up the lanes would take longer than the counting
+        for row in range(len(words)):
+            last = popcount(words[row, uint64(width - 1)] & ~padding_of(length))
+            out[row] = last + popcount(words[row, 0]) * (width - 1)
+        return
     whole = (width - 1) & -LANES
     genes = where(1 << (width - 1 - whole), splat(~padding_of(length)), splat(ALL_BITS))
     for row in range(len(words)):

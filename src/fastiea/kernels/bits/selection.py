@@ -6,7 +6,7 @@ from numba import float64, uint64
 from fastiea._support.aliases import Array, Word
 from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
 from fastiea.kernels.compiler.scalars import unpredictable
-from fastiea.kernels.compiler.simd import LANES, bits_of, from_bits, load, store, store_first
+from fastiea.kernels.compiler.simd import LANES, bits_of, from_bits, store
 from fastiea.kernels.compiler.views import stack_array
 from fastiea.kernels.random.splitmix import STRIDE, counters_at, mix, scale
 
@@ -39,8 +39,8 @@ def hold_tournaments(
             for k in range(count):
                 leader, rival = leaders[k], rivals[k]
                 leaders[k] = unpredictable(scores[rival] > scores[leader], rival, leader)
-        for k in range(0, count, LANES):
-            store_first(winners.view(np.uint64), first + k, min(count - k, LANES), load(leaders, k))
+        for k in range(count):
+            winners[uint64(first + k)] = leaders[k]
 
 
 @short_kernel

@@ -30,6 +30,7 @@ from fastiea.kernels.compiler.internals import AttributeTemplate, cgutils, lower
 from fastiea.kernels.compiler.views import emit_array
 
 _NUMPY = {kind: np.dtype(kind.name) for kind in (types.int64, types.uint64, types.float64)}
+_WORTH_ALIGNING = 1024
 
 
 class Layout:
@@ -52,7 +53,9 @@ class Layout:
     def new(self, **values: Any) -> Array:
         """A float64 state with these sizes, scalars and arrays; all the rest is zero."""
         places, end = self._place([values[name] for name in self._sizes])
-        state = np.zeros(end)
+        state = np.zeros(end if end < _WORTH_ALIGNING else end + 8)
+        if end >= _WORTH_ALIGNING:  # a vector that straddles two cache lines costs two loads
+            state = state[-state.ctypes.data % 64 // 8 :][:end]
         state[: len(self._zeros)].view(self._head)[0] = tuple(
             values.get(*each) for each in self._zeros
         )

@@ -35,6 +35,20 @@ def unpredictable(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @intrinsic
+def both(_: Any, a: Any, b: Any) -> Any:
+    """`a and b` as one test, which LLVM must not split into two branches."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        flag = builder.zext(builder.and_(*args), cgutils.int32_t)
+        unchanged = ir.FunctionType(flag.type, [flag.type])
+        return cgutils.is_true(
+            builder, builder.asm(unchanged, "", "=r,0", [flag], side_effect=False)
+        )
+
+    return types.boolean(types.boolean, types.boolean), emit
+
+
+@intrinsic
 def fetch_add(_: Any, array: Any, amount: Any) -> Any:
     """Add to `array[0]` in one step that no other thread can split, and return its old value."""
 

@@ -5,16 +5,15 @@ They are made in groups of about a block, and scored while they are still in the
 
 from typing import Any
 
-import numpy as np
 from numba import int64, uint64
 
-from fastiea.kernels.bits.crossing import MASK_WORDS, PARENT_SLOTS, Crossing, cross_words, locate
+from fastiea.kernels.bits.crossing import Crossing, cross_words, locate
 from fastiea.kernels.bits.packing import clear_padding
 from fastiea.kernels.bits.selection import hold_tournaments
 from fastiea.kernels.compiler.jit import helper, inline
 from fastiea.kernels.compiler.scalars import trailing_zeros
 from fastiea.kernels.compiler.simd import popcount
-from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array
+from fastiea.kernels.compiler.views import flat_view, rows_view
 from fastiea.kernels.evolving.flips import mutate_children
 from fastiea.kernels.evolving.run import copy_row
 from fastiea.kernels.evolving.scoring import copy_tallies, flip_and_score, score_rows
@@ -30,7 +29,7 @@ def group_size(width: int) -> int:
     return max(BLOCK // width, 1)
 
 
-@inline
+@helper
 def _score_by_changes(problem: Any, run: Any, parent: int, child: int) -> None:
     """Score the genes in which a child differs from a parent, if they are few."""
     source, row, changes = run.rows[parent], run.rows[child], 0
@@ -58,7 +57,7 @@ def score_children(problem: Any, run: Any, first: int, count: int) -> None:
     score_rows(problem, rows, tallies, flat_view(run.scores, first, count))
 
 
-@helper
+@inline
 def breed(
     problem: Any,
     run: Any,
@@ -69,22 +68,26 @@ def breed(
     ahead: int,
 ) -> None:
     """Make and score the next generation's children, which are then pending."""
-    head, mask = run.head, stack_array(MASK_WORDS, np.uint64)
-    parents, width, length = stack_array(PARENT_SLOTS, np.int64), head.width, crossing.length
+    head, mask, parents = run.head, run.mask, run.parents
+    width, length, each = head.width, crossing.length, 2 if crossing.rate else 1
     population = rows_view(run.rows, head.parents_at * width, head.size, width)
-    scores, each = flat_view(run.scores, head.parents_at, head.size), 2 if crossing.rate else 1
     head.pending = min(head.offspring, head.budget - head.spent)
+    hold_tournaments(
+        flat_view(run.scores, head.parents_at, head.size),
+        head.tournament,
+        word_at(head.key, 3 * head.spent + _PARENTS),
+        flat_view(parents, 0, each * head.pending),
+        int64(0),
+        each * head.pending,
+    )
     done = 0
     while done < head.pending:
         count, first = min(group, head.pending - done), head.children_at + done
-        key, children = (
-            word_at(head.key, head.spent + done),
+        children, streams = (
             rows_view(run.rows, first * width, count, width),
+            3 * (head.spent + done),
         )
-        winners = flat_view(parents, 0, each * count)
-        hold_tournaments(
-            scores, head.tournament, word_at(key, _PARENTS), winners, int64(0), len(winners)
-        )
+        winners = flat_view(parents, each * done, each * (count + ahead))
         if not crossing.rate:
             for k in range(count):
                 copy_row(population[uint64(winners[k])], children[k])
@@ -92,20 +95,13 @@ def breed(
             block = locate(index, count, width)
             words = flat_view(children, block.begin, block.words)
             if crossing.rate:
-                crossing_key = word_at(key, _CROSSOVER)
+                key = word_at(head.key, streams + _CROSSOVER)
                 cross_words(
-                    population,
-                    population,
-                    parents,
-                    ahead,
-                    block,
-                    crossing,
-                    crossing_key,
-                    mask,
-                    words,
+                    population, population, winners, ahead, block, crossing, key, mask, words
                 )
             if not head.sparse:
-                flip_bits(words, flipping, word_at(word_at(key, _FLIPS), index), mask)
+                key = word_at(word_at(head.key, streams + _FLIPS), index)
+                flip_bits(words, flipping, key, mask)
                 clear_padding(words, width - 1 - block.column, length)
         if head.sparse:
             mutate_children(flips, head.spent + done, children)

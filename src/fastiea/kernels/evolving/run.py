@@ -5,6 +5,7 @@ from typing import Any
 from numba import float64, int64, uint64
 
 from fastiea._support.aliases import Array
+from fastiea.kernels.bits.crossing import MASK_WORDS, MOST_AHEAD
 from fastiea.kernels.compiler.jit import inline
 from fastiea.kernels.compiler.layout import Layout
 from fastiea.kernels.compiler.simd import LANES, load, store
@@ -37,12 +38,14 @@ RUN = Layout(
         "pending": int,  # children that are made, but not yet judged
         "recorded": int,
         "rows": (uint64, size + brood, width),
+        "mask": (uint64, MASK_WORDS),
         "champion": (uint64, width),
         "tallies": (float64, size + brood, stride),
         "trials": (float64, 2, stride),
         "scores": (float64, size + brood),
         "births": (int64, size),
         "heap": (int64, size),  # of the parents, with the next to be replaced on top
+        "parents": (int64, 2 * (brood + MOST_AHEAD)),
         "genes": (int64, listed),
         "record_runs": (int64, records),
         "record_evaluations": (int64, records),

@@ -13,7 +13,7 @@ from fastiea._support.aliases import Array
 from fastiea.kernels.bits.packing import bit_at, count_rows, toggle
 from fastiea.kernels.compiler.jit import helper, inline, kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
-from fastiea.kernels.compiler.scalars import call_c, trailing_zeros, unpredictable
+from fastiea.kernels.compiler.scalars import both, call_c, trailing_zeros, unpredictable
 from fastiea.kernels.compiler.simd import (
     LANES,
     bits_of,
@@ -186,6 +186,33 @@ def flip_and_score(problem: Any, row: Array, tallies: Array, genes: Array) -> fl
 
 
 @inline
+def _first_hopeful(
+    kind: int, problem: Any, row: Array, tally: int, score: float, flips: Any
+) -> int:
+    """Where that mutant's flips begin. `kind` is a constant, so that each has a loop of its own."""
+    children, genes, slack = flips.children, flips.genes, problem.head.slack
+    first, count, gain = flips.head.at, 0, 0.0
+    for at in range(uint64(first), uint64(max(flips.head.end - 1, first))):
+        gene, last = genes[at], children[at] != children[at + uint64(1)]
+        bit = bit_at(row, gene)
+        if kind == COUNTING:
+            count += 1 - 2 * bit
+            hopeful = problem.table[uint64(tally + count)] >= score
+        elif kind == WEIGHTED:
+            weight = bits_of(problem.weights[0, uint64(gene)])
+            gain += from_bits(weight ^ uint64(bit) << uint64(63)) + slack
+            hopeful = gain >= 0.0
+        else:
+            count += gene < tally
+            hopeful = count == 0
+        if both(last, hopeful):
+            break
+        first, count = unpredictable(last, int64(at) + 1, first), unpredictable(last, 0, count)
+        gain = unpredictable(last, 0.0, gain)
+    return first
+
+
+@inline
 def skip_hopeless(
     problem: Any, row: Array, tallies: Array, score: float, flips: Any, child: int
 ) -> int:
@@ -193,30 +220,16 @@ def skip_hopeless(
 
     Most mutants are, and a sum over their flips shows it with no branch to mispredict.
     """
-    head, children, genes = problem.head, flips.children, flips.genes
-    kind, tally, slack = head.kind, tallies[0], head.slack
-    if kind == COMPILED:  # it may be noisy
+    head = problem.head
+    if head.kind == COMPILED or flips.head.at == flips.head.end:  # a function may be noisy
         return child
-    by_value = kind == WEIGHTED and not head.blocks and score >= head.floor
-    first, end, gain = flips.head.at, flips.head.end, 0.0
-    for at in range(uint64(first), uint64(max(end - 1, first))):
-        gene, last = genes[at], children[at] != children[at + uint64(1)]
-        sign = float64(1 - 2 * bit_at(row, gene))
-        if kind == COUNTING:
-            gain += sign
-            hopeful = problem.table[uint64(int64(tally + gain))] >= score
-        elif by_value:
-            gain += sign * problem.weights[0, uint64(gene)] + slack
-            hopeful = gain >= 0.0
-        else:
-            gain -= kind == LEADING and gene < tally
-            hopeful = gain == 0.0
-        if int64(last) & int64(hopeful):
-            break
-        first = unpredictable(last, int64(at) + 1, first)
-        gain = from_bits(bits_of(gain) & (uint64(last) - uint64(1)))
-    flips.head.at = first
-    return children[uint64(first)] if first < end else child
+    if head.kind == COUNTING:
+        flips.head.at = _first_hopeful(COUNTING, problem, row, int64(tallies[0]), score, flips)
+    elif head.kind == LEADING:
+        flips.head.at = _first_hopeful(LEADING, problem, row, int64(tallies[0]), score, flips)
+    elif not head.blocks and score >= head.floor:
+        flips.head.at = _first_hopeful(WEIGHTED, problem, row, 0, score, flips)
+    return flips.children[uint64(flips.head.at)]
 
 
 @kernel

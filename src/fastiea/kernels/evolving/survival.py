@@ -6,7 +6,7 @@ import numpy as np
 from numba import int64, uint64
 
 from fastiea._support.aliases import Array
-from fastiea.kernels.compiler.jit import helper, inline
+from fastiea.kernels.compiler.jit import inline
 from fastiea.kernels.compiler.views import flat_view
 from fastiea.kernels.evolving.run import copy_row
 from fastiea.kernels.evolving.scoring import copy_tallies
@@ -33,7 +33,7 @@ def _sink(heap: Array, scores: Array, births: Array) -> None:
     heap[uint64(at)] = moved
 
 
-@helper
+@inline
 def survive(run: Any) -> None:
     """Make the next parents from the pending children and, under plus survival, the parents."""
     head, heap, births = run.head, run.heap, run.births
