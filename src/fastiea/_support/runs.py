@@ -67,8 +67,10 @@ def play_on_executor(
         for first, count in list(unplayed.items()):
             deliver(first, _play_task(name, job, first, count, threads))
     finally:
-        if [task for task in tasks if not (task.cancel() or task.done())]:
+        if unplayed:  # Ctrl-C may even have come between starting a task and noting it
             _abandoned.add(name)
+        for task in tasks:
+            task.cancel()
 
 
 def _play_task(name: uuid.UUID, job: Playable, first: int, count: int, threads: int | None) -> Any:
