@@ -1,5 +1,6 @@
 import pickle
 
+import ioh
 import iohinspector
 import numpy as np
 import pytest
@@ -75,3 +76,22 @@ def test_plots_draw_the_figures():
     ]
     steps = fi.plots.running_times({"a": runs}, 3).get_lines()[0].get_xydata()
     assert steps.tolist() == [[1, 0], [1, 1 / 3], [2, 2 / 3], [4, 2 / 3]]
+
+
+def test_an_exact_optimum_has_no_allowance_but_a_given_one_has():
+    halves = problems.Linear(0.5 ** np.arange(50))
+    runs = fi.evolve(halves, runs=20, seed=1)
+    assert np.array_equal(runs.evaluations_to(halves.optimum), runs.evaluations)
+    tenths = problems.Batch(lambda bits: [sum(bits[0] * 0.1)], length=10, optimum=1)
+    assert fi.evolve(tenths, seed=1).evaluations < 1000
+
+
+def test_an_ioh_problem_keeps_its_identity_and_direction(tmp_path):
+    theirs = ioh.get_problem(19, 7, 16, ioh.ProblemClass.PBO)
+    index = fi.evolve(problems.Batch(theirs, length=16), evaluations=9).to_iohprofiler(tmp_path)
+    (row,) = iohinspector.Dataset.from_json(str(index)).overview.rows(named=True)
+    assert (row["function_name"], row["function_id"], row["instance"]) == ("IsingRing", 19, 7)
+    with pytest.raises(ValueError, match="length=16"):
+        problems.Batch(theirs, length=17)
+    with pytest.raises(ValueError, match="minimised"):
+        problems.Batch(ioh.get_problem(1, 1, 4), length=4)

@@ -50,7 +50,9 @@ def test_sums_are_right_to_their_last_digits(spread, random):
 def test_a_knapsack_ranks_all_that_fit_above_all_that_do_not():
     bits = [[0, 0, 0], [1, 1, 0], [0, 1, 1], [1, 1, 1]]
     assert problems.Knapsack([5, 2, 9], [1, 2, 3], 3)(bits).tolist() == [0, 7, -2, -3]
-    assert problems.Knapsack([-5, -2, 9], [1, 2, 3], 3)(bits).tolist() == [0, -7, -9, -10]
+    assert problems.Knapsack([-5, -2, 9], [1, 2, 3], 3)(bits).tolist() == [0, -7, -23, -31]
+    forbidding = problems.Knapsack([-1e18, 1, 1], [1, 1, 1], 1)
+    assert forbidding([1, 0, 0]) > forbidding([0, 1, 1]) > forbidding([1, 1, 1])
     assert problems.Knapsack([1, 1], [0.1, 0.2], 0.3)([1, 1]) == 2
 
 

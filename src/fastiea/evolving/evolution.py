@@ -51,7 +51,9 @@ def evolve(
             "own, use problems.Batch(function, length=n) or problems.Function"
         )
     if type(problem).__call__ is not Problem.__call__:  # a subclass with scores of its own
-        problem = Batch(problem, length=problem.length)
+        # A built-in problem's optimum is not that of other scores.
+        optimum = None if hasattr(problem, "_state") else problem.optimum
+        problem = Batch(problem, length=problem.length, optimum=optimum)
     size = checks.integer("size", size, 1, MAX_CHOICES)
     offspring = checks.integer("offspring", offspring, 1, MAX_CHOICES)
     if not (isinstance(survival, str) and survival in ("plus", "comma")):
@@ -68,7 +70,7 @@ def evolve(
         offspring,
         survival,
         checks.integer("tournament", tournament, 1, MAX_TOURNAMENT),
-        crossover,
+        crossover if size > 1 else 0.0,  # a string crossed with itself stays as it is
         chi,
         cuts or None,
         1 / problem.length if mu is None else checks.probability("mu", mu),

@@ -13,7 +13,7 @@ from fastiea._support.files import write_files
 from fastiea.bits.packed import PackedBits
 
 MAX_NUMBER = 2**16 - 1
-"""The highest problem number that `iohinspector` can hold."""
+"""The highest number of a problem or an instance that `iohinspector` can hold."""
 
 _FORMAT_VERSION = "0.3.5"
 _PBO_NUMBERS = {"OneMax": 1, "LeadingOnes": 2}
@@ -26,6 +26,7 @@ class History(NamedTuple):
     scores: Array
     spent: int
     string: PackedBits
+    instance: int
 
 
 def export(
@@ -62,7 +63,7 @@ def export(
 def _entry(run: History) -> dict[str, object]:
     string = run.string.unpack(np.uint8)[0].tolist()
     best = {"evals": int(run.evaluations[-1]), "y": float(run.scores[-1]), "x": string}
-    return {"instance": 1, "evals": run.spent, "best": best}
+    return {"instance": run.instance, "evals": run.spent, "best": best}
 
 
 def _lines(run: History) -> str:

@@ -47,9 +47,12 @@ class Part(NamedTuple):
     score: Array
 
 
-def least_reaching(score: float) -> float:
-    """The lowest score that reaches `score`: within rounding error, but no lower whole number."""
-    if math.isinf(score):
+def least_reaching(score: float, exact: float | None) -> float:
+    """The lowest score that reaches `score`: within rounding error, but no lower whole number.
+
+    `exact` is an optimum that has no such error.
+    """
+    if math.isinf(score) or score == exact:
         return score
     return min(
         score, max(score - 1e-12 * abs(score), math.nextafter(math.ceil(score) - 1, math.inf))
@@ -89,7 +92,8 @@ class Job:
         # And scoring one, as much as weighing two words, or the pairs of one gene.
         few = (length if head["blocks"] else width) // 2 if head["kind"] == scoring.WEIGHTED else 0
         offspring = min(settings.offspring, settings.evaluations)
-        target = math.inf if settings.target is None else least_reaching(settings.target)
+        exact = self.problem.optimum if self.problem._is_exact else None
+        goals = [each for each in (settings.target, self.problem.optimum) if each is not None]
         return settings._asdict() | {
             "offspring": offspring,
             "brood": 1 if climbs else max(settings.size, offspring),
@@ -98,10 +102,9 @@ class Job:
             "listed": room_for_flips(length, settings.mu) if climbs else few,
             "records": _RECORDS + max(settings.size, offspring),
             "plus": settings.survival == "plus",
-            "crossover": settings.crossover * (settings.size > 1),
             "points": settings.points or 0,
             "budget": settings.evaluations,
-            "goal": target if self.problem.optimum is None else min(target, self.problem.optimum),
+            "goal": min((least_reaching(goal, exact) for goal in goals), default=math.inf),
             "sparse": sparse,
             "climbs": climbs,
             "few": few,

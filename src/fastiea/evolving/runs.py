@@ -35,6 +35,10 @@ class Runs:
             parts[0] if len(parts) == 1 else Part(*map(np.concatenate, zip(*parts, strict=True)))
         )
         self.problem_name, self.optimum, self.settings = problem.name, problem.optimum, settings
+        self._exact, self._numbers = (
+            problem.optimum if problem._is_exact else None,
+            problem._numbers,
+        )
         self._evaluation, self._score = whole.evaluation, whole.score
         self._bounds = np.searchsorted(whole.run, np.arange(len(whole.spent) + 1))
         self.best, self.evaluations = whole.score[self._bounds[1:] - 1], whole.spent
@@ -47,11 +51,13 @@ class Runs:
     def stopped(self) -> Array:
         """(runs,): whether `target` ended a run that could have gone on to a higher score."""
         optimum = math.inf if self.optimum is None else self.optimum
-        return (self.evaluations < self.settings.evaluations) & (self.best < optimum)
+        return (self.evaluations < self.settings.evaluations) & (
+            self.best < least_reaching(optimum, self._exact)
+        )
 
     def evaluations_to(self, score: float) -> Array:
         """(runs,): the first evaluation that gave at least `score`; inf where none did."""
-        least = least_reaching(checks.number("score", score))
+        least = least_reaching(checks.number("score", score), self._exact)
         reached = self.best >= least
         if (self.stopped & ~reached).any() and (self.optimum is None or least <= self.optimum):
             raise ValueError(
@@ -147,16 +153,20 @@ class Runs:
         algorithm: str | None = None,
         problem: str | None = None,
         problem_id: int | None = None,
+        instance: int | None = None,
     ) -> Path:
         """Add the runs to a folder in IOHprofiler's format, and return the index file written."""
         names = {"algorithm": algorithm or self.label(), "problem": problem or self.problem_name}
         for role, name in names.items():
             checks.instance(role, name, str)
+        problem_id = self._numbers[0] if problem_id is None else problem_id
+        instance = self._numbers[1] if instance is None else instance
+        instance = checks.integer("instance", instance, 0, iohprofiler.MAX_NUMBER)
         if problem_id is not None:
             problem_id = checks.integer("problem_id", problem_id, 0, iohprofiler.MAX_NUMBER)
         histories = [
             iohprofiler.History(
-                self._evaluation[start:stop], self._score[start:stop], int(spent), string
+                self._evaluation[start:stop], self._score[start:stop], int(spent), string, instance
             )
             for (start, stop), spent, string in zip(
                 itertools.pairwise(self._bounds), self.evaluations, self.strings, strict=True

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -19,6 +19,8 @@ from fastiea.problems.problem import Problem, checked_length, problem_state
 
 
 class _Given(Problem):
+    _is_exact = False
+
     def __init__(
         self, function: Callable[[Array], Any], *, length: int, optimum: float | None = None
     ) -> None:
@@ -27,10 +29,28 @@ class _Given(Problem):
         self.function, self.length = function, checked_length(length)
         self.optimum = None if optimum is None else checks.number("optimum", optimum)
         self._state = problem_state(OUTSIDE, self.length)
+        self._name = getattr(
+            function,
+            "name" if isinstance(function, Problem) else "__name__",
+            type(function).__name__,
+        )
+        if hasattr(function, "attach_logger"):
+            self._describe_as(cast(Any, function).meta_data)
+
+    def _describe_as(self, facts: Any) -> None:
+        """Take over what an `ioh` problem says of itself."""
+        if not isinstance(self, Batch) or facts.n_variables != self.length:
+            raise ValueError(f"this ioh problem needs Batch(problem, length={facts.n_variables})")
+        if facts.optimization_type.name == "MIN":
+            raise ValueError(
+                "this ioh problem is to be minimised, but higher is better here: "
+                "pass lambda bits: -np.array(problem(bits))"
+            )
+        self._name, self._numbers = facts.name, (facts.problem_id, facts.instance)
 
     @property
     def name(self) -> str:
-        return getattr(self.function, "__name__", type(self.function).__name__)
+        return self._name
 
 
 class Batch(_Given):

@@ -23,6 +23,8 @@ class Problem:
     """The highest score, where that is known."""
 
     _state: Array
+    _is_exact = True  # its scores, and so its optimum, are free of the rounding of long sums
+    _numbers: tuple[int | None, int] = None, 1  # of the problem and its instance, in IOHprofiler
 
     def __call__(self, bits: PackedBits | ArrayLike) -> Any:
         """A float for each row of a matrix or of `PackedBits`, or one for a 1-D array."""

@@ -29,7 +29,8 @@ class Linear(Problem):
 class Knapsack(Problem):
     """The sum of the `values` of the ones, if that of their `weights` is at most `capacity`.
 
-    A heavier string scores minus its excess, plus any negative values: below all that fit.
+    A heavier string scores minus its excess; or, where the negative values add up to -v,
+    -v - (1 + v) * excess. So it ranks below all that fit.
     """
 
     def __init__(self, values: ArrayLike, weights: ArrayLike, capacity: float) -> None:

@@ -115,7 +115,7 @@ def _weighted_score(problem: Any, tallies: Array) -> float:
         _total(tallies, head.values, head.sums) - head.capacity,
     )
     fits = excess <= head.allowance
-    return unpredictable(fits, value, head.floor - excess)
+    return unpredictable(fits, value, head.floor - excess * (1.0 - head.floor))
 
 
 @helper
@@ -227,7 +227,7 @@ def skip_hopeless(
         flips.head.at = _first_hopeful(COUNTING, problem, row, int64(tallies[0]), score, flips)
     elif head.kind == LEADING:
         flips.head.at = _first_hopeful(LEADING, problem, row, int64(tallies[0]), score, flips)
-    elif not head.blocks and score >= head.floor:
+    elif not head.blocks and score > head.floor:
         flips.head.at = _first_hopeful(WEIGHTED, problem, row, 0, score, flips)
     return flips.children[uint64(flips.head.at)]
 
