@@ -1,9 +1,6 @@
-"""Whole OneMax runs inside DEAP, pymoo and PyGAD; and a call from C.
+"""Whole programs in DEAP, pymoo and PyGAD, with only an import changed; and a call from C."""
 
-The ceiling is the same run with operators that cost nothing: they hand back what they are given.
-"""
-
-import array
+import importlib
 import random
 import subprocess
 import tempfile
@@ -15,84 +12,54 @@ import pytest
 from numba import njit
 
 import fastiea as fi
+from benches import deap_programs
 from benches.harness import Batch, Case, suite
 
 GENERATIONS = 20
-STOCK, CEILING = "stock", "ceiling"
+STOCK, CEILING = "stock", "operators that cost nothing"
 
 
-def deap_run(container, size, length, variant):
+def deap_run(program, variant):
     pytest.importorskip("deap")
-    from deap import algorithms, base, creator, tools
-
-    from fastiea.adapters import deap as fast
-
-    parent = {"list": list, "array.array": array.array, "NumPy": np.ndarray}[container]
-    name = f"Individual{parent.__name__}"
-    if not hasattr(creator, name):
-        fitness = creator.meta_create(f"{name}Fitness", base.Fitness, {"weights": (1.0,)})
-        creator.create(name, parent, typecode="b", fitness=fitness)
-    toolbox, operators = base.Toolbox(), tools if variant == STOCK else fast
-    toolbox.register("evaluate", lambda x: (x.sum() if container == "NumPy" else sum(x),))
-    toolbox.register("select", tools.selTournament, tournsize=3)
-    toolbox.register("mate", operators.cxUniform, indpb=0.5)
-    toolbox.register("mutate", operators.mutFlipBit, indpb=1 / length)
-    loop = (fast if variant == "fastiea" else algorithms).eaSimple
-    if variant == CEILING:
-        toolbox.register("mate", lambda a, b: (a, b))
-        toolbox.register("mutate", lambda x: (x,))
-        toolbox.register("clone", _twin_of)
-
-    def fresh():
-        random.seed(1)
-        bits = np.random.default_rng(1).integers(2, size=(size, length)).tolist()
-        return ([getattr(creator, name)(row) for row in bits],)
-
-    def run(population):
-        loop(population, toolbox, cxpb=0.9, mutpb=1.0, ngen=GENERATIONS, verbose=False)
-
-    return Batch(run, fresh, rounds=7 if size > 10 else 60)
+    host = importlib.import_module("deap" if variant == STOCK else "fastiea.adapters.deap")
+    importlib.import_module("deap.algorithms"), importlib.import_module("deap.creator")
+    return Batch(partial(program, host), lambda: random.seed(1) or (), rounds=5)
 
 
-def _twin_of(individual):
-    return individual
-
-
-def pymoo_run(size, length, variant):
+def pymoo_run(objectives, length, variant):
+    """A knapsack; with two objectives, its weight is the second. A length of 0 is ZDT1 on reals."""
     pytest.importorskip("pymoo")
+    from pymoo.algorithms.moo.nsga2 import NSGA2
     from pymoo.algorithms.soo.nonconvex.ga import GA
     from pymoo.core.problem import Problem
-    from pymoo.operators.crossover.ux import UniformCrossover
+    from pymoo.operators.crossover.pntx import TwoPointCrossover
     from pymoo.operators.mutation.bitflip import BitflipMutation
     from pymoo.operators.sampling.rnd import BinaryRandomSampling
-    from pymoo.optimize import minimize
+    from pymoo.problems import get_problem
 
-    from fastiea.adapters import pymoo as fast
-
-    class OneMax(Problem):
-        def _evaluate(self, x, out, *args, **kwargs):
-            out["F"] = -x.sum(axis=1)
-
-    def idle(kind):
-        return type("Idle", (kind,), {"_do": lambda self, problem, x, **kwargs: x})()
-
-    crossover, mutation, duplicates = {
-        STOCK: (UniformCrossover(), BitflipMutation(), True),
-        "fastiea": (fast.UniformCrossover(), fast.BitflipMutation(), fast.DuplicateElimination()),
-        CEILING: (idle(UniformCrossover), idle(BitflipMutation), False),
-    }[variant]
-    algorithm = GA(
-        size,
-        BinaryRandomSampling(),
-        crossover=crossover,
-        mutation=mutation,
-        eliminate_duplicates=duplicates,
+    host = importlib.import_module(
+        "pymoo.optimize" if variant == STOCK else "fastiea.adapters.pymoo"
     )
-    problem = OneMax(n_var=length, n_obj=1, xl=0, xu=1, vtype=bool)
-    return Batch(lambda: minimize(problem, algorithm, ("n_gen", GENERATIONS), seed=1), rounds=15)
+    values, weights = np.random.default_rng(1).integers(1, 100, (2, length))
+
+    class Knapsack(Problem):
+        def _evaluate(self, x, out, *args, **kwargs):
+            value, weight = (x * values).sum(axis=1), (x * weights).sum(axis=1)
+            out["F"] = np.column_stack([-value, weight][:objectives])
+            out["G"] = weight - weights.sum() / 2
+
+    def run():
+        problem, algorithm = get_problem("zdt1"), NSGA2(100)
+        if length:
+            problem = Knapsack(length, objectives, n_ieq_constr=1, xl=0, xu=1, vtype=bool)
+            operators = {"crossover": TwoPointCrossover(), "mutation": BitflipMutation()}
+            algorithm = (GA if objectives == 1 else NSGA2)(100, BinaryRandomSampling(), **operators)
+        host.minimize(problem, algorithm, ("n_gen", 40), seed=1)
+
+    return Batch(run, rounds=7)
 
 
-def pygad_run(mutations, size, length, variant):
+def pygad_run(size, length, variant):
     pygad = pytest.importorskip("pygad")
     from fastiea.adapters import pygad as fast
 
@@ -117,7 +84,7 @@ def pygad_run(mutations, size, length, variant):
             gene_space=[0, 1],
             crossover_type=crossover,
             mutation_type=mutation,
-            mutation_probability=mutations / length,
+            mutation_probability=1 / length,
             random_seed=1,
             suppress_warnings=True,
         )
@@ -175,23 +142,30 @@ def from_njit():
     return Batch(partial(_njit_loop, s, out, 100, 0.5, 0.01, fi.Rng(1)), calls=CALLS)
 
 
+def beside_stock(title, run, target):
+    return Case(title, partial(run, "fastiea"), {STOCK: partial(run, STOCK)}, {STOCK: target})
+
+
 def cases():
-    hosts = {
-        "DEAP, list": (partial(deap_run, "list"), 12),
-        "DEAP, array.array": (partial(deap_run, "array.array"), 6),
-        "DEAP, NumPy": (partial(deap_run, "NumPy"), 6),
-        "pymoo": (pymoo_run, 2.5),
-        "PyGAD, one mutation a child": (partial(pygad_run, 1), 2.5),
-        "PyGAD, five mutations a child": (partial(pygad_run, 5), 2.5),
-    }
+    for title, program in deap_programs.TYPICAL.items():
+        yield beside_stock(f"DEAP, {title}", partial(deap_run, program), 1.5)
+    for crossover in ("uniform", "two-point"):
+        program = partial(deap_programs.long_lists, crossover=crossover)
+        yield beside_stock(
+            f"DEAP, 100 lists of 1,000 bits, {crossover}", partial(deap_run, program), 18
+        )
+    yield beside_stock(
+        "DEAP, CMA-ES, which uses no twin", partial(deap_run, deap_programs.cma_es), 0.95
+    )
+    yield beside_stock("pymoo, knapsack GA, 100 bits", partial(pymoo_run, 1, 100), 1.5)
+    yield beside_stock("pymoo, knapsack GA, 1,000 bits", partial(pymoo_run, 1, 1000), 3)
+    yield beside_stock("pymoo, NSGA-II, 100 bits", partial(pymoo_run, 2, 100), 1.5)
+    yield beside_stock("pymoo, NSGA-II, 30 reals", partial(pymoo_run, 2, 0), 1)
     for size, length in ((100, 1000), (10, 20)):
-        for host, (run, target) in hosts.items():
-            yield Case(
-                f"{host}, {size} x {length:,}",
-                partial(run, size, length, "fastiea"),
-                {name: partial(run, size, length, name) for name in (STOCK, CEILING)},
-                {STOCK: target if size == 100 else 1},
-            )
+        run = partial(pygad_run, size, length)
+        case = beside_stock(f"PyGAD, OneMax, {size} x {length:,}", run, 1)
+        case.rivals[CEILING] = partial(run, CEILING)
+        yield case
     yield Case("`reproduce`, 10 x 100, called from C", from_c, {"from `@njit` code": from_njit})
 
 

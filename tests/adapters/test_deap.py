@@ -1,10 +1,16 @@
 import array
+import collections
 import copy
+import importlib
 import inspect
+import multiprocessing
+import pickle
 import random
 import sys
 import sysconfig
+from concurrent import futures
 
+import deap
 import numpy as np
 import pytest
 from deap import algorithms, base, creator, tools
@@ -30,16 +36,24 @@ def seeded():
     random.seed(1)
 
 
-def test_signatures_are_the_hosts():
+def test_the_modules_hold_all_that_the_hosts_do_with_the_same_signatures():
     def shape(function):
         return [
             (each.name, each.default) for each in inspect.signature(function).parameters.values()
         ]
 
-    for name in set(fast.__all__) - {"clone"}:
-        assert shape(getattr(fast, name)) == shape(
-            getattr(tools, name, None) or getattr(algorithms, name)
-        )
+    twins = 0
+    for ours, theirs in ((fast.tools, tools), (fast.algorithms, algorithms), (fast.base, base)):
+        for name in (name for name in vars(theirs) if not name.startswith("__")):
+            twin, stock = getattr(ours, name), getattr(theirs, name)
+            if twin is not stock:
+                twins += 1
+                assert shape(twin) == shape(stock), name
+                assert pickle.loads(pickle.dumps(twin)) is twin
+                assert stock.__module__.startswith("deap.")
+    assert twins > 30
+    assert (fast.creator, fast.gp.__name__) == (creator, "deap.gp")
+    assert importlib.import_module("fastiea.adapters.deap.tools.mutation") is tools.mutation
 
 
 @either
@@ -65,6 +79,16 @@ def test_swapping_list_items_keeps_their_reference_counts():
     fast.cxUniform(a, b, 0.5)
     assert list(map(sys.getrefcount, everything)) == before
     assert set(a + b) == set(everything) != set(a) | set(everything[200:])
+
+
+def test_a_cloned_list_owns_its_items_and_can_grow():
+    original = creator.Listed(k + 0.5 for k in range(100))
+    before = [*map(sys.getrefcount, original)]
+    twin = fast.clone(original)
+    twin.extend(original)
+    assert twin == original * 2
+    del twin
+    assert [*map(sys.getrefcount, original)] == before
 
 
 @pytest.mark.parametrize(
@@ -99,8 +123,10 @@ def test_certain_rates_give_exactly_what_the_host_gives(make, indpb):
 @either
 @each_kind
 def test_mutation_laws(module, kind):
-    flips = [sum(module.mutFlipBit(kind([0] * 100), 0.07)[0]) for _ in range(1000)]
-    expect_law("flips", flips, stats.binom.pmf(np.arange(101), 100, 0.07))
+    for rate in (0.02, 0.07):
+        flips = np.array([module.mutFlipBit(kind([0] * 100), rate)[0] for _ in range(2000)])
+        expect_law("flips", flips.sum(1), stats.binom.pmf(np.arange(101), 100, rate))
+        expect_law("sites", flips.nonzero()[1], np.full(100, 0.01))
     drawn = np.array(
         [module.mutUniformInt(kind([2] * 60), [0, 2] * 30, 3, 0.4)[0] for _ in range(200)]
     )
@@ -184,9 +210,10 @@ def test_a_list_class_with_its_own_operators_is_cloned_whole(readable, monkeypat
         def __iadd__(self, other):
             return self
 
-    monkeypatch.setattr(fast, "READABLE", readable)
+    monkeypatch.setattr(fast.copying, "READABLE", readable)
+    monkeypatch.setattr(fast.variation, "READABLE", readable)
     assert fast.clone(Summing([1, 0, 1])) == [1, 0, 1]
-    nested = Summing([[1]])
+    nested = Summing([[1], *range(20)])
     assert fast.clone(nested)[0] is not nested[0]
     assert fast.cxUniform([0] * 99, [1] * 99, 1) == ([1] * 99, [0] * 99)
 
@@ -195,3 +222,56 @@ def test_lists_are_read_directly_only_where_that_is_safe(monkeypatch):
     assert (not sysconfig.get_config_var("Py_GIL_DISABLED")) == lists.READABLE
     monkeypatch.setattr(lists, "_SIZE", 0)
     assert not lists._laid_out_as_expected()
+
+
+@pytest.mark.parametrize(
+    ("parent", "genes"),
+    [
+        (set, {8, 1, "a"}),
+        (set, {frozenset({1})}),
+        (dict, {"b": 1, 2: 0.5}),
+        (dict, {"a": [1]}),
+        (collections.OrderedDict, {1: 2}),
+        (list, [0] * 30 + [[1]]),
+    ],
+)
+def test_other_containers_clone_as_they_deep_copy(parent, genes):
+    original = creator.meta_create("Contained", parent, {"fitness": creator.Maximum})(genes)
+    original.fitness.values = (3,)
+    twin, deep = fast.base.Toolbox().clone(original), copy.deepcopy(original)
+    assert (type(twin), twin, [*twin], twin.fitness) == (type(deep), deep, [*deep], deep.fitness)
+    assert twin.fitness is not original.fitness
+    items = [[*each.values()] if isinstance(each, dict) else [*each] for each in (twin, original)]
+    assert not any(a is b for a, b in zip(*items, strict=True) if isinstance(a, list))
+
+
+def count_ones(individual):
+    return (sum(individual),)
+
+
+@pytest.mark.parametrize("loop", ["eaMuPlusLambda", "eaMuCommaLambda"])
+def test_decorators_pools_and_checkpoints_keep_working(loop):
+    def run(host, seed, mapping=map):
+        random.seed(seed)
+        toolbox, fame = host.base.Toolbox(), host.tools.HallOfFame(2)
+        toolbox.register("bit", random.randint, 0, 1)
+        toolbox.register("evaluate", count_ones)
+        toolbox.register("select", host.tools.selTournament, tournsize=3)
+        toolbox.register("mate", host.tools.cxTwoPoint)
+        toolbox.register("mutate", host.tools.mutFlipBit, indpb=0.05)
+        toolbox.decorate("mutate", (history := host.tools.History()).decorator)
+        toolbox.register("map", mapping)
+        state = [host.tools.initRepeat(creator.Listed, toolbox.bit, 60) for _ in range(15)], fame
+        history.update(state[0])
+        for _ in range(2):
+            getattr(host.algorithms, loop)(
+                state[0], toolbox, 15, 30, 0.5, 0.4, 3, None, state[1], False
+            )
+            state = pickle.loads(pickle.dumps(state))
+        assert history.genealogy_index > 30
+        return state[1][0].fitness.values[0]
+
+    with futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        assert run(fast, 1, pool.map) == run(fast, 1)
+    ours, theirs = ([run(host, seed) for seed in range(30)] for host in (fast, deap))
+    assert stats.ttest_ind(ours, theirs).pvalue > 1e-3

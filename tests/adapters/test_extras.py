@@ -13,6 +13,7 @@ def test_importing_fastiea_loads_no_host(python):
 def test_a_missing_host_names_its_extra(host, monkeypatch):
     for name in [host, *(name for name in sys.modules if name.startswith(f"{host}."))]:
         monkeypatch.setitem(sys.modules, name, None)
-    monkeypatch.delitem(sys.modules, f"fastiea.adapters.{host}", raising=False)
+    for name in [name for name in sys.modules if name.startswith(f"fastiea.adapters.{host}")]:
+        monkeypatch.delitem(sys.modules, name)
     with pytest.raises(ImportError, match=rf"pip install '\.\[{host}\]'"):
         importlib.import_module(f"fastiea.adapters.{host}")

@@ -50,6 +50,18 @@ def test_crossover_agrees_with_the_host_in_law(probability, count):
         {"gene_space": range(1, 4), "mutation_percent_genes": 25},
         {"gene_space": {"low": -2, "high": 2, "step": 0.5}, "mutation_num_genes": 1},
         {"gene_space": range(2046, 2053), "gene_type": np.float16, "mutation_num_genes": 1},
+        {
+            "mutation_by_replacement": True,
+            "random_mutation_min_val": 0,
+            "random_mutation_max_val": 2,
+            "mutation_probability": 0.4,
+        },
+        {
+            "mutation_by_replacement": True,
+            "random_mutation_min_val": [0.0, 3, -2, 0],
+            "random_mutation_max_val": [2.0, 1, 2, 5],
+            "mutation_num_genes": 2,
+        },
         {"gene_space": {"low": 0, "high": 3}, "mutation_probability": 0.2},
         {
             "gene_space": [[5, 7], 0, np.array([0, 1, 1.2]), {"low": -1, "high": 1, "step": 1}],
@@ -110,7 +122,7 @@ def test_a_whole_run_repeats_under_its_seed():
         ({"gene_space": [[0, 1], None, 1, 1]}, "gene_space"),
         ({"gene_space": range(10**6)}, "gene_space"),
         ({}, "gene_space"),
-        ({"mutation_by_replacement": True}, "mutation_by_replacement"),
+        ({"mutation_by_replacement": True, "gene_type": float}, "mutation_by_replacement"),
         ({"random_mutation_max_val": 5}, "random_mutation_max_val"),
     ],
 )

@@ -1,19 +1,29 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pymoo.algorithms.moo.moead import MOEAD
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.algorithms.moo.sms import SMSEMOA
 from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.core.duplicate import DefaultDuplicateElimination
+from pymoo.core.individual import calc_cv
 from pymoo.core.population import Population
 from pymoo.core.problem import Problem
+from pymoo.operators.crossover.pntx import PointCrossover, TwoPointCrossover
 from pymoo.operators.crossover.ux import UniformCrossover
 from pymoo.operators.mutation.bitflip import BitflipMutation
 from pymoo.operators.sampling.rnd import BinaryRandomSampling
 from pymoo.optimize import minimize
+from pymoo.problems import get_problem
+from pymoo.util.ref_dirs import get_reference_directions
 from scipy import stats
 
 from fastiea.adapters import pymoo as fast
-from fastiea.commands.self_test import expect_law
+from fastiea.adapters.pymoo.population import new_population, quick
+from fastiea.commands.self_test import expect_law, numbered
 
 pytestmark = pytest.mark.bounds
 
@@ -98,3 +108,118 @@ def test_a_whole_run_repeats_under_its_seed():
     assert np.array_equal(population, run(1))
     assert not np.array_equal(population, run(2))
     assert (population.sum(1).max(), len(np.unique(population, axis=0))) == (40, 30)
+
+
+class Knapsack(Problem):
+    def _evaluate(self, x, out, *args, **kwargs):
+        value, weight = x @ np.arange(1, self.n_var + 1), x @ (np.arange(self.n_var) % 7 + 1)
+        out["F"] = np.column_stack([-value, weight][: self.n_obj])
+        out["G"], out["H"] = weight - 2 * self.n_var, 1e-4 * x[:, :2].sum(axis=1)
+
+
+def knapsack(objectives):
+    return Knapsack(30, objectives, n_ieq_constr=1, n_eq_constr=1, xl=0, xu=1, vtype=bool)
+
+
+def binary(kind, **options):
+    return kind(
+        20,
+        BinaryRandomSampling(),
+        crossover=TwoPointCrossover(),
+        mutation=BitflipMutation(),
+        **options,
+    )
+
+
+@pytest.mark.parametrize(("kind", "objectives"), [(GA, 1), (NSGA2, 2)])
+def test_minimize_agrees_with_the_host_in_law_and_repeats(kind, objectives):
+    def best(run, seed):
+        result = run(knapsack(objectives), binary(kind), ("n_gen", 6), seed=seed)
+        assert type(result.pop) is type(result.algorithm.pop) is Population
+        assert len(np.unique(result.pop.get("X"), axis=0)) == 20
+        for each in result.pop:
+            assert calc_cv(each.G, each.H) == each.CV
+        return result.pop.get("F")[:, 0].mean()
+
+    ours, theirs = ([best(run, seed) for seed in range(25)] for run in (fast.minimize, minimize))
+    assert stats.ttest_ind(ours, theirs).pvalue > 1e-3
+    assert best(fast.minimize, 0) == ours[0]
+
+
+@pytest.mark.parametrize("copied", [True, False])
+def test_the_callers_objects_are_left_as_they_were_even_after_an_error(copied):
+    seen = []
+
+    def adapt(algorithm):
+        seen.append(type(algorithm.mating.crossover).__module__)
+        pickle.loads(pickle.dumps((algorithm.mating.crossover, algorithm.pop)))
+        if algorithm.n_gen == 3:
+            raise KeyError
+
+    algorithm = binary(GA)
+    parts = [algorithm.mating, algorithm.survival, *vars(algorithm.mating).values()]
+    before = [*map(type, parts)]
+    with pytest.raises(KeyError):
+        fast.minimize(
+            knapsack(1), algorithm, copy_algorithm=copied, callback=adapt, save_history=True
+        )
+    assert all(name.startswith("fastiea") for name in seen)
+    assert [*map(type, parts)] == before
+    assert algorithm.is_initialized != copied
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        NSGA2,
+        SMSEMOA,
+        lambda size: MOEAD(
+            get_reference_directions("uniform", 2, n_partitions=size), n_neighbors=5
+        ),
+    ],
+)
+def test_other_algorithms_and_real_genes_still_converge(make):
+    result = fast.minimize(get_problem("zdt1", n_var=3), make(16), ("n_gen", 60), seed=1)
+    assert np.median(result.F[:, 1] - (1 - np.sqrt(result.F[:, 0]))) < 0.1
+
+
+@pytest.mark.parametrize("points", [1, 2, 9])
+def test_point_crossover_law(points, random):
+    parents = Population.new(X=np.repeat([[0], [1]], 5, axis=1))[np.tile([0, 1], (2000, 1))]
+    ours, theirs = (
+        kind(points, prob=0.7).do(Problem(n_var=5), quick(parents), random_state=random).get("X")
+        for kind in (fast.variation.PointCrossover, PointCrossover)
+    )
+    assert (ours[:2000] != ours[2000:]).all()
+    counts = np.array([np.bincount(numbered(each[:2000]), minlength=32) for each in (ours, theirs)])
+    assert stats.chi2_contingency(counts[:, counts.any(axis=0)]).pvalue > 1e-4
+
+
+@pytest.mark.parametrize(("kind", "objectives"), [(GA, 1), (NSGA2, 2)])
+def test_tournaments_have_the_hosts_possible_winners(kind, objectives, random):
+    algorithm = binary(kind).setup(knapsack(objectives), seed=1)
+    algorithm.next()
+    pairs, stock = random.integers(20, size=(60, 2)), algorithm.mating.selection.func_comp
+    twin = fast.selection.TournamentSelection(stock).func_comp
+
+    def winners(compare):
+        drawn = [
+            compare(quick(algorithm.pop), pairs, algorithm=algorithm, random_state=random)
+            for _ in range(25)
+        ]
+        return [*map(set, np.hstack(drawn))]
+
+    assert twin is not stock
+    assert winners(twin) == winners(stock)
+
+
+@pytest.mark.parametrize("eps", [0.0, 5.0])
+def test_a_quick_population_answers_as_the_hosts_does(eps, random):
+    values = {"X": random.random((9, 2)), "G": random.normal(size=(9, 3)), "own": np.arange(9)}
+    ours, theirs = new_population(values["X"]), Population.new(X=values["X"])
+    for population in (ours, theirs):
+        population.set(**values, n_gen=4, text="a").set("H", values["X"] / 5e3)
+        population[0].config["cv_eps"] = eps
+    for key in ("feas", "FEAS", "cv", "CV", "X", "F", "own", "n_gen", "text", "missing"):
+        assert repr(ours.get(key)) == repr(theirs.get(key))
+    assert repr(vars(ours[3])) == repr(vars(theirs[3]))

@@ -46,6 +46,8 @@ def uniform_crossover(parents: Array, offspring_size: tuple[int, int], ga_instan
 def bit_flip_mutation(offspring: Array, ga_instance: GA) -> Array:
     """Redraw genes from their `gene_space`, in place; without one, flip 0 and 1.
 
+    Under `mutation_by_replacement`, integers are redrawn from the range for random mutation.
+
     Each gene mutates with `mutation_probability`; or else `mutation_num_genes` in each child do.
     """
     if not ga_instance.allow_duplicate_genes:
@@ -53,7 +55,8 @@ def bit_flip_mutation(offspring: Array, ga_instance: GA) -> Array:
     if any(ga_instance.gene_constraint or ()):
         raise ValueError("bit_flip_mutation cannot honour gene_constraint")
     choices = _choices(ga_instance)
-    if ga_instance.gene_space is None and not ((offspring == 0) | (offspring == 1)).all():
+    flips = ga_instance.gene_space is None and not ga_instance.mutation_by_replacement
+    if flips and not ((offspring == 0) | (offspring == 1)).all():
         raise ValueError("bit_flip_mutation needs a gene_space, or else genes that are all 0 or 1")
     random, (size, length) = ga_instance.numpy_random_generator, offspring.shape
     if (chance := ga_instance.mutation_probability) is not None:
@@ -107,7 +110,7 @@ def _choices(ga: GA) -> _Choices:
             if ga.gene_type_single and not ga.gene_space_nested and ga.gene_space is not None
             else ga.num_genes
         )
-        spaces = [ga.gene_space[gene] if ga.gene_space_nested else ga.gene_space for gene in genes]
+        spaces = [_space_of(ga, gene) for gene in genes]
         rows = [_values_of(ga, gene, spaces[gene]) for gene in genes]
         counts = np.array([len(row) for row in rows])
         dtype = rows[0].dtype if ga.gene_type_single else object
@@ -120,16 +123,24 @@ def _choices(ga: GA) -> _Choices:
     return _known[ga]
 
 
+def _space_of(ga: GA, gene: int) -> Any:
+    if ga.gene_space is not None:
+        return ga.gene_space[gene] if ga.gene_space_nested else ga.gene_space
+    (low, high), dtype = sorted(ga.get_random_mutation_range(gene)), ga.get_gene_dtype(gene)[0]
+    if not ga.mutation_by_replacement and (low, high) == (-1, 1):
+        return [0, 1]
+    if ga.mutation_by_replacement and np.issubdtype(dtype, np.integer):
+        limits = np.iinfo(dtype)
+        if limits.min <= low < high <= limits.max + 1:
+            return {"low": low, "high": high, "step": 1}
+    raise ValueError(
+        "bit_flip_mutation honours random_mutation_min_val and random_mutation_max_val only with "
+        "mutation_by_replacement, and that only for a range of an integer gene_type; "
+        "give a gene_space instead"
+    )
+
+
 def _values_of(ga: GA, gene: int, space: Any) -> Array:
-    if ga.gene_space is None:
-        if ga.mutation_by_replacement or not np.array_equal(
-            ga.get_random_mutation_range(gene), (-1, 1)
-        ):
-            raise ValueError(
-                "bit_flip_mutation cannot honour mutation_by_replacement, random_mutation_min_val "
-                "or random_mutation_max_val; to redraw bits as they do, use gene_space=range(2)"
-            )
-        return ga.change_gene_dtype_and_round(gene, [0, 1])
     if isinstance(space, dict):
         discrete = "step" in space or np.issubdtype(ga.get_gene_dtype(gene)[0], np.integer)
         count = (space["high"] - space["low"]) / space.get("step", 1) if discrete else np.inf
@@ -145,6 +156,8 @@ def _values_of(ga: GA, gene: int, space: Any) -> Array:
     if isinstance(space, dict) and "step" in space:
         space = np.arange(space["low"], space["high"], space["step"]).tolist()
     elif not isinstance(space, range):
+        if ga.gene_space is None:
+            return ga.change_gene_dtype_and_round(gene, space)
         return ga.get_gene_space_values(gene)
     # PyGAD draws from these before it converts, so values that become equal each keep their share.
     return np.sort(ga.change_gene_dtype_and_round(gene, np.array(space, object)))

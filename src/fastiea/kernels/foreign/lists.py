@@ -9,13 +9,14 @@ import sys
 import sysconfig
 
 import numpy as np
+from numba import uint64
 
 from fastiea._support.aliases import Array
-from fastiea.kernels.compiler.jit import macro, short_kernel
+from fastiea.kernels.compiler.jit import inline, macro, short_kernel
 from fastiea.kernels.compiler.views import array_at
 from fastiea.kernels.foreign.containers import swap_elements
 
-# Byte offsets of ob_type in any object, and of ob_size and ob_item in a list.
+# Offsets of ob_type in any object, and of ob_size and ob_item in a list; `allocated` follows.
 _TYPE, _SIZE, _ITEMS = 8, 16, 24
 
 
@@ -57,14 +58,37 @@ def swap_items(first: int, second: int, rate: float, key: int) -> None:
 
 
 @short_kernel
-def holds_only(items: int, kinds: Array) -> bool:
+def swap_stretch(first: int, second: int, start: int, stop: int) -> None:
+    """Swap the items of two lists from `start` to `stop`."""
+    a, b = _items(first), _items(second)
+    for k in range(uint64(start), uint64(min(stop, len(a), len(b)))):
+        a[k], b[k] = b[k], a[k]
+
+
+@inline
+def _holds_only(items: int, kinds: Array) -> bool:
     """Whether the exact type of every item of a list has its id() in `kinds`."""
-    known = 0
-    for item in _items(items):
+    known, listed = 0, _items(items)
+    # Most lists hold one type, which a loop without branches shows.
+    first, differs = _field(listed[0], _TYPE) if len(listed) else 0, 0
+    for item in listed:
+        differs |= _field(item, _TYPE) ^ first
+    for item in listed if differs else listed[:1]:
         kind = _field(item, _TYPE)
         if kind != known:
             for allowed in kinds:
                 known = kind if kind == allowed else known
             if kind != known:
                 return False
+    return True
+
+
+@short_kernel
+def trade_contents(first: int, second: int, kinds: Array) -> bool:
+    """Give two lists each other's contents, if the first holds only items of these kinds."""
+    if not _holds_only(first, kinds):
+        return False
+    a, b = array_at(first + _SIZE, 3, np.int64), array_at(second + _SIZE, 3, np.int64)
+    for field in range(3):
+        a[field], b[field] = b[field], a[field]
     return True

@@ -1,0 +1,78 @@
+"""What the classes of individuals and fitnesses allow. Any that overrides a method keeps it."""
+
+import array
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from deap import base
+
+from fastiea._support.aliases import Array
+
+per_class: Any = functools.lru_cache(maxsize=256)  # bounded, as unpickling makes new classes
+
+_ITEM_HOOKS = ("__getitem__", "__setitem__", "__len__", "__iter__", "append", "extend")
+_FITNESS_HOOKS = (
+    "__lt__",
+    "__le__",
+    "__gt__",
+    "__ge__",
+    "__eq__",
+    "dominates",
+    "values",
+    "wvalues",
+)
+_STOCK_FITNESSES = (base.Fitness, getattr(base, "ConstrainedFitness", base.Fitness))
+_FLOATS = frozenset((float, np.float64, np.float32))
+
+
+def inherits(kind: type, parent: type, names: Sequence[str]) -> bool:
+    """Whether a class has its parent's attributes of these names."""
+    return all(getattr(kind, name, None) is getattr(parent, name, None) for name in names)
+
+
+@per_class
+def container(kind: type) -> type | None:
+    """The built-in container whose items a class holds in the ordinary way, if any."""
+    plain = (each for each in (list, array.array, np.ndarray, set, dict) if issubclass(kind, each))
+    return next((each for each in plain if inherits(kind, each, _ITEM_HOOKS)), None)
+
+
+@per_class
+def _compares_as_stock(kind: type) -> bool:
+    return any(
+        issubclass(kind, stock) and inherits(kind, stock, _FITNESS_HOOKS)
+        for stock in _STOCK_FITNESSES
+    )
+
+
+def weighted_values(individuals: Any, fit_attr: str = "fitness") -> list[tuple[Any, ...]] | None:
+    """Each fitness's `wvalues`, if comparing those is all that comparing the fitnesses does.
+
+    A constraint counts only in a fitness that is not valid.
+    """
+    if not isinstance(individuals, list | tuple):
+        return None
+    fitnesses = [*map(operator.attrgetter(fit_attr), individuals)]
+    if not (fitnesses and all(map(_compares_as_stock, {*map(type, fitnesses)}))):
+        return None
+    values = [fitness.wvalues for fitness in fitnesses]
+    return values if all(values) else None
+
+
+def as_matrix(values: list[tuple[Any, ...]] | None) -> Array | None:
+    """Those values, a row for each fitness, if they are floats or fit floats, and none is NaN."""
+    if not values or len({*map(len, values)}) > 1:
+        return None
+    flat = [*itertools.chain.from_iterable(values)]
+    if not _FLOATS.issuperset(map(type, flat)) and not all(
+        type(each) in _FLOATS or (isinstance(each, int | np.integer) and abs(int(each)) <= 2**53)
+        for each in flat
+    ):
+        return None
+    matrix = np.fromiter(flat, float, len(flat))
+    return None if math.isnan(matrix.max()) else matrix.reshape(len(values), -1)

@@ -1,0 +1,232 @@
+"""Making, crossing and mutating individuals.
+
+Lists, `array.array` and one-dimensional NumPy individuals take the fast paths. Any other
+individual, and any too short to gain, goes to DEAP's own function.
+"""
+
+import array
+import functools
+import random
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from deap import tools
+
+from fastiea._support.aliases import Array
+from fastiea.adapters._genes import sites
+from fastiea.adapters.deap.classes import container
+from fastiea.adapters.deap.rebinding import choices, quick_random, randint, rebound
+from fastiea.bits.packed import bit_patterns
+from fastiea.kernels.foreign import reals
+from fastiea.kernels.foreign.containers import negate_elements, next_site, swap_elements
+from fastiea.kernels.foreign.lists import READABLE, swap_items, swap_stretch
+
+_FEW_GENES = 48  # below this, a Python loop over coin flips beats a call to a kernel
+_FEW_SITES = 6  # and finding them one by one beats making an array
+_FEW_REALS = 10  # and a loop over a crossover's formulas beats a kernel
+_Coding = tuple[np.dtype[Any], int, int]  # the unsigned dtype of the same width, and `bit_patterns`
+_NUMPY_CODINGS = {
+    dtype: (np.dtype(f"u{dtype.itemsize}"), *bit_patterns(dtype))
+    for dtype in map(np.dtype, "?bBhHiIlLqQefd")
+}
+_ARRAY_CODINGS = {code: _NUMPY_CODINGS[np.dtype(code)] for code in "bBhHiIlLqQfd"}
+_FLOATS = frozenset((float,))
+
+_quickened = functools.partial(rebound, module=__name__, random=quick_random)
+cxMessyOnePoint = _quickened(tools.cxMessyOnePoint)
+cxOrdered = _quickened(tools.cxOrdered)
+cxPartialyMatched = _quickened(tools.cxPartialyMatched)
+_one_point, _two_point = _quickened(tools.cxOnePoint), _quickened(tools.cxTwoPoint)
+_uniform_int, _shuffle = _quickened(tools.mutUniformInt), _quickened(tools.mutShuffleIndexes)
+
+
+def initRepeat(container: Any, func: Callable[[], Any], n: int) -> Any:
+    """A container of the results of `n` calls of `func`."""
+    if type(func) is functools.partial and not func.keywords:
+        args = func.args
+        if (
+            func.func == random.randint
+            and [*map(type, args)] == [int, int]
+            and 0 <= args[1] - args[0] < 2**32
+        ):
+            return container(iter(choices(range(args[0], args[1] + 1), n)))
+        if func.func == random.choice and len(args) == 1:
+            return container(iter(choices(args[0], n)))
+    return tools.initRepeat(container, func, n)
+
+
+def cxOnePoint(ind1: Any, ind2: Any) -> tuple[Any, Any]:
+    """Swap the two individuals' genes from one cut on, in place."""
+    size = len(ind1)
+    if size < _FEW_GENES or size != len(ind2) or not _are_lists(ind1, ind2):
+        return _one_point(ind1, ind2)
+    swap_stretch(id(ind1), id(ind2), randint(1, size - 1), size)
+    return ind1, ind2
+
+
+def cxTwoPoint(ind1: Any, ind2: Any) -> tuple[Any, Any]:
+    """Swap the two individuals' genes between two cuts, in place. One may be at the end."""
+    size = min(len(ind1), len(ind2))
+    if size < _FEW_GENES or not _are_lists(ind1, ind2):
+        return _two_point(ind1, ind2)
+    a, b = randint(1, size), randint(1, size - 1)
+    swap_stretch(id(ind1), id(ind2), *((a, b + 1) if b >= a else (b, a)))
+    return ind1, ind2
+
+
+def cxUniform(ind1: Any, ind2: Any, indpb: float) -> tuple[Any, Any]:
+    """Swap each gene of the two individuals, in place, with probability `indpb`."""
+    if len(ind1) >= _FEW_GENES:
+        coding = _coding_of(ind1)
+        if coding and coding is _coding_of(ind2):
+            a, b = np.frombuffer(ind1, coding[0]), np.frombuffer(ind2, coding[0])
+            swap_elements(a, b, float(indpb), random.getrandbits(63))
+            return ind1, ind2
+        if _are_lists(ind1, ind2):
+            swap_items(id(ind1), id(ind2), float(indpb), random.getrandbits(63))
+            return ind1, ind2
+    return tools.cxUniform(ind1, ind2, indpb)
+
+
+def cxBlend(ind1: Any, ind2: Any, alpha: float) -> tuple[Any, Any]:
+    """Move each pair of genes along their line, in place, by up to `alpha` beyond their ends."""
+    return _cross_reals(reals.blend_elements, ind1, ind2, alpha) or tools.cxBlend(ind1, ind2, alpha)
+
+
+def cxSimulatedBinary(ind1: Any, ind2: Any, eta: float) -> tuple[Any, Any]:
+    """Spread each pair of genes about their mean, in place. A high `eta` keeps them near."""
+    crossed = eta >= 0 and _cross_reals(reals.spread_elements, ind1, ind2, eta)
+    return crossed or tools.cxSimulatedBinary(ind1, ind2, eta)
+
+
+def cxSimulatedBinaryBounded(
+    ind1: Any, ind2: Any, eta: float, low: Any, up: Any
+) -> tuple[Any, Any]:
+    """The same for half of the genes, within bounds that are numbers or sequences."""
+    crossed = eta >= 0 and _cross_reals(reals.spread_within, ind1, ind2, eta, low, up)
+    return crossed or tools.cxSimulatedBinaryBounded(ind1, ind2, eta, low, up)
+
+
+def mutFlipBit(individual: Any, indpb: float) -> tuple[Any]:
+    """Replace each gene by its logical negation, in place, with probability `indpb`."""
+    if len(individual) < _FEW_GENES:
+        return tools.mutFlipBit(individual, indpb)
+    if coding := _coding_of(individual):
+        bits, one, care = coding
+        genes = np.frombuffer(individual, bits)
+        negate_elements(genes, one, care, float(indpb), random.getrandbits(63))
+    else:
+        for k in _sites(individual, indpb):
+            gene = individual[k]
+            individual[k] = type(gene)(not gene)
+    return (individual,)
+
+
+def mutUniformInt(individual: Any, low: Any, up: Any, indpb: float) -> tuple[Any]:
+    """Redraw each gene from `low` to `up` inclusive, in place, with probability `indpb`."""
+    return _mutate_sites(_uniform_int, individual, low, up, indpb)
+
+
+def mutGaussian(individual: Any, mu: Any, sigma: Any, indpb: float) -> tuple[Any]:
+    """Add a normal number to each gene, in place, with probability `indpb`."""
+    return _mutate_sites(tools.mutGaussian, individual, mu, sigma, indpb)
+
+
+def mutPolynomialBounded(
+    individual: Any, eta: float, low: Any, up: Any, indpb: float
+) -> tuple[Any]:
+    """Move each gene within its bounds, in place, with probability `indpb`."""
+
+    def mutate(genes: Any, low: Any, up: Any, indpb: float) -> Any:
+        return tools.mutPolynomialBounded(genes, eta, low, up, indpb)
+
+    return _mutate_sites(mutate, individual, low, up, indpb)
+
+
+def mutShuffleIndexes(individual: Any, indpb: float) -> tuple[Any]:
+    """Swap each gene with another, in place, with probability `indpb`."""
+    if len(individual) < _FEW_GENES:
+        return _shuffle(individual, indpb)
+    for k in _sites(individual, indpb):
+        other = randint(0, len(individual) - 2)
+        other += other >= k
+        individual[k], individual[other] = individual[other], individual[k]
+    return (individual,)
+
+
+def _mutate_sites(
+    mutate: Callable[..., Any], individual: Any, first: Any, second: Any, indpb: float
+) -> tuple[Any]:
+    """Choose the genes here, and let DEAP mutate just those. Either setting may be a sequence."""
+    size = len(individual)
+    if (
+        size < _FEW_GENES
+        or indpb > 0.25
+        or not all(_covers(each, size) for each in (first, second))
+    ):
+        return mutate(individual, first, second, indpb)  # which also words any error
+    if chosen := _sites(individual, indpb):
+        genes = [individual[k] for k in chosen]
+        settings = (
+            [each[k] for k in chosen] if isinstance(each, Sequence) else each
+            for each in (first, second)
+        )
+        for k, gene in zip(chosen, mutate(genes, *settings, 1.0)[0], strict=True):
+            individual[k] = gene
+    return (individual,)
+
+
+def _covers(setting: Any, size: int) -> bool:
+    return type(setting) in (float, int) or (isinstance(setting, Sequence) and len(setting) >= size)
+
+
+def _cross_reals(
+    kernel: Callable[..., bool], ind1: Any, ind2: Any, setting: float, *bounds: Any
+) -> tuple[Any, Any] | None:
+    """Cross two individuals of floats, unless the kernel cannot."""
+    size = len(ind1)
+    if size < _FEW_REALS or ind1 is ind2 or not all(_covers(each, size) for each in bounds):
+        return None
+    a, b = _floats_of(ind1), _floats_of(ind2)
+    if a is None or b is None:
+        return None
+    limits = [np.array(each, float, ndmin=1) for each in bounds]
+    if not kernel(a, b, float(setting), *limits, random.getrandbits(63)):
+        return None
+    for individual, genes in ((ind1, a), (ind2, b)):
+        if isinstance(individual, list):
+            list.__setitem__(individual, slice(None), genes.tolist())
+    return ind1, ind2
+
+
+def _floats_of(individual: Any) -> Array | None:
+    """A view of a buffer of floats, or a copy of a list of them."""
+    if container(type(individual)) is list:
+        return np.fromiter(individual, float) if _FLOATS.issuperset(map(type, individual)) else None
+    return np.frombuffer(individual) if _coding_of(individual) is _ARRAY_CODINGS["d"] else None
+
+
+def _are_lists(ind1: Any, ind2: Any) -> bool:
+    return READABLE and container(type(ind1)) is list is container(type(ind2))
+
+
+def _sites(individual: Any, indpb: float) -> list[int]:
+    """Each gene's index, with probability `indpb`."""
+    length, rate, chosen = len(individual), float(indpb), []
+    if not 0 < rate * length < _FEW_SITES:
+        return sites(np.array([rate]), length, random.getrandbits(63)).tolist()
+    site = -1
+    while (site := next_site(site + 1, length, rate, random.random())) < length:
+        chosen.append(site)
+    return chosen
+
+
+def _coding_of(individual: Any) -> _Coding | None:
+    """How to treat an individual's genes as raw bits, if they lie in a plain buffer."""
+    kind = container(type(individual))
+    if kind is array.array:
+        return _ARRAY_CODINGS.get(individual.typecode)
+    if kind is np.ndarray and individual.ndim == 1 and individual.flags.carray:
+        return _NUMPY_CODINGS.get(individual.dtype)
+    return None

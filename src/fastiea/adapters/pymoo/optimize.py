@@ -1,0 +1,102 @@
+"""`minimize`. A run's history and checkpoints name the twins, so they must keep their modules."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+from pymoo import optimize
+from pymoo.algorithms.moo.nsga2 import RankAndCrowdingSurvival
+from pymoo.algorithms.soo.nonconvex import ga
+from pymoo.core import mating
+from pymoo.core.duplicate import DefaultDuplicateElimination
+from pymoo.core.population import Population
+from pymoo.core.survival import Survival
+from pymoo.operators.crossover import pntx, sbx, spx, ux
+from pymoo.operators.mutation import bitflip
+from pymoo.operators.selection import tournament
+from pymoo.operators.survival import rank_and_crowding
+
+from fastiea.adapters.pymoo import variation
+from fastiea.adapters.pymoo.duplicates import DuplicateElimination
+from fastiea.adapters.pymoo.population import QuickPopulation, quick
+from fastiea.adapters.pymoo.selection import TournamentSelection
+
+
+class Mating(mating.Mating):
+    """pymoo's mating, on quick views of its populations."""
+
+    def do(self, problem: Any, pop: Any, *args: Any, **kwargs: Any) -> Any:
+        return quick(super().do(problem, quick(pop), *args, **kwargs))
+
+
+class _QuickSurvival(Survival):
+    def do(self, problem: Any, pop: Any, *args: Any, **kwargs: Any) -> Any:
+        return quick(super().do(problem, quick(pop), *args, **kwargs))
+
+
+class FitnessSurvival(_QuickSurvival, ga.FitnessSurvival):
+    """The GA's survival, likewise."""
+
+
+class RankAndCrowding(_QuickSurvival, rank_and_crowding.RankAndCrowding):
+    """That of NSGA-II."""
+
+
+_TWINS: dict[type, type] = {
+    mating.Mating: Mating,
+    ga.FitnessSurvival: FitnessSurvival,
+    rank_and_crowding.RankAndCrowding: RankAndCrowding,
+    DefaultDuplicateElimination: DuplicateElimination,
+    tournament.TournamentSelection: TournamentSelection,
+    pntx.PointCrossover: variation.PointCrossover,
+    pntx.SinglePointCrossover: variation.SinglePointCrossover,
+    pntx.TwoPointCrossover: variation.TwoPointCrossover,
+    sbx.SBX: variation.SBX,
+    ux.UniformCrossover: variation.UniformCrossover,
+    bitflip.BitflipMutation: variation.BitflipMutation,
+}
+_TWINS |= {  # pymoo's other names for the same things
+    alias: _TWINS[alias.__base__]
+    for alias in (RankAndCrowdingSurvival, ux.UX, bitflip.BFM, spx.SPX)
+}
+
+
+def minimize(
+    problem: Any,
+    algorithm: Any,
+    termination: Any = None,
+    copy_algorithm: bool = True,
+    copy_termination: bool = True,
+    **kwargs: Any,
+) -> Any:
+    """pymoo's `minimize`, with twins in place of the algorithm's stock parts while it runs.
+
+    A part only changes its class, so a callback can still read and set its rates.
+    """
+    if copy_algorithm:
+        algorithm = copy.deepcopy(algorithm)
+    stock = [(part, type(part)) for part in _parts_of(algorithm) if type(part) in _TWINS]
+    try:
+        for part, kind in stock:
+            part.__class__ = _TWINS[kind]
+        result = optimize.minimize(
+            problem, algorithm, termination, False, copy_termination, **kwargs
+        )
+    finally:
+        for part, kind in stock:
+            part.__class__ = kind
+        _drop_views(algorithm)
+    _drop_views(result)
+    return result
+
+
+def _parts_of(algorithm: Any) -> Iterator[Any]:
+    breeding = getattr(algorithm, "mating", None)
+    for owner in (algorithm, breeding):
+        yield from getattr(owner, "__dict__", {}).values()
+
+
+def _drop_views(owner: Any) -> None:
+    for name, value in vars(owner).items():
+        if type(value) is QuickPopulation:
+            setattr(owner, name, value.view(Population))
