@@ -1,6 +1,6 @@
 import pytest
 
-from fastiea.exact import chain
+from fastiea.exact.chains import chain
 
 
 @pytest.fixture(params=["eliminated", "iterated"])

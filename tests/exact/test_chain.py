@@ -5,7 +5,7 @@ from scipy import sparse
 
 import fastiea as fi
 from fastiea.exact import Chain, ConvergenceError
-from fastiea.exact import chain as chain_module
+from fastiea.exact.chains import chain as chain_module
 from fastiea.reference import exact as slow
 
 pytestmark = pytest.mark.bounds

@@ -1,8 +1,8 @@
 """Rudolph's exact model: an interactive evolutionary algorithm as a stochastic automaton."""
 
 from fastiea.exact.automaton import Automaton
-from fastiea.exact.chain import Chain
-from fastiea.exact.iteration import ConvergenceError
+from fastiea.exact.chains.chain import Chain
+from fastiea.exact.chains.iteration import ConvergenceError
 from fastiea.exact.optimal import OptimalUser
 from fastiea.exact.policies import Best, Policy, Proportional
 from fastiea.exact.stochastic import Decomposition, StochasticAutomaton

@@ -14,7 +14,8 @@ from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea.bits.transition import transition_matrix
 from fastiea.exact import multisets
-from fastiea.exact.chain import Chain
+from fastiea.exact.chains.chain import Chain
+from fastiea.exact.chains.states import distribution_over
 from fastiea.exact.matrices import Product
 from fastiea.exact.model import (
     Model,
@@ -26,7 +27,6 @@ from fastiea.exact.model import (
 )
 from fastiea.exact.optimal import OptimalUser
 from fastiea.exact.policies import User, brood_for, selecting
-from fastiea.exact.states import distribution_over
 from fastiea.exact.stochastic import Decomposition, StochasticAutomaton
 from fastiea.exact.user_chain import UserChain
 from fastiea.kernels.exact.distribution import mutate_law

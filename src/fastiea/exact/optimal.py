@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from fastiea._support.aliases import Array
 from fastiea.exact import multisets
-from fastiea.exact.chain import Chain
-from fastiea.exact.iteration import TOLERANCE, ConvergenceError
+from fastiea.exact.chains.chain import Chain
+from fastiea.exact.chains.iteration import TOLERANCE, ConvergenceError
 from fastiea.exact.matrices import Breeding, Lumped
 from fastiea.exact.model import Model, child_laws
 from fastiea.exact.policies import brood_for, checked_fitness, first_round

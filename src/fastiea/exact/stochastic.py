@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea._support.logarithms import probabilities_from
-from fastiea.exact.states import distribution_over
+from fastiea.exact.chains.states import distribution_over
 from fastiea.rng import Rng, Seed
 
 _CLOSE = 1e-12  # relative: probabilities this near are taken to be equal

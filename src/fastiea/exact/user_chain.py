@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
-from fastiea.exact import drn
-from fastiea.exact.chain import Chain
+from fastiea.exact.chains import drn
+from fastiea.exact.chains.chain import Chain
+from fastiea.exact.chains.states import state_mask
 from fastiea.exact.matrices import Lumped
 from fastiea.exact.model import Model, bits_of
 from fastiea.exact.policies import Best, User
-from fastiea.exact.states import state_mask
 
 _UNDERFLOW = "a transition that the answer depends on is possible, but too rare for floats"
 

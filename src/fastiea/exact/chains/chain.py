@@ -12,9 +12,10 @@ from scipy.sparse import csgraph
 
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
-from fastiea.exact import drn, elimination, iteration, multisets
+from fastiea.exact import multisets
+from fastiea.exact.chains import drn, elimination, iteration
+from fastiea.exact.chains.states import distribution_over, state_mask
 from fastiea.exact.matrices import DENSE_STATES, Stored, Transitions
-from fastiea.exact.states import distribution_over, state_mask
 
 _SMALL = 600  # states that are eliminated in no time
 _LAYER_BATCH = 256

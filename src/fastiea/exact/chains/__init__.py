@@ -1,0 +1,1 @@
+"""Finite Markov chains in general, and their solvers."""
