@@ -46,14 +46,18 @@ def test_the_modules_hold_all_that_the_hosts_do_with_the_same_signatures():
     for ours, theirs in ((fast.tools, tools), (fast.algorithms, algorithms), (fast.base, base)):
         for name in (name for name in vars(theirs) if not name.startswith("__")):
             twin, stock = getattr(ours, name), getattr(theirs, name)
-            if twin is not stock:
+            if twin is not stock and not inspect.ismodule(stock):
                 twins += 1
                 assert shape(twin) == shape(stock), name
                 assert pickle.loads(pickle.dumps(twin)) is twin
                 assert stock.__module__.startswith("deap.")
     assert twins > 30
     assert (fast.creator, fast.gp.__name__) == (creator, "deap.gp")
-    assert importlib.import_module("fastiea.adapters.deap.tools.mutation") is tools.mutation
+    assert (
+        importlib.import_module("fastiea.adapters.deap.tools.mutation").mutFlipBit
+        is fast.mutFlipBit
+    )
+    assert fast.algorithms.tools is fast.tools
 
 
 @either

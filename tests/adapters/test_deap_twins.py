@@ -191,3 +191,10 @@ def test_statistics_are_the_hosts():
         return repr(module.MultiStatistics(own=figures).compile(population(ROWS)))
 
     assert compiled(twins) == compiled(tools)
+
+
+def test_a_patched_base_class_keeps_its_meaning(monkeypatch):
+    people = population([(1, 3), (2, 2), (3, 1)])
+    assert len(twins.sortNondominated(people, 3)) == 3
+    monkeypatch.setattr(base.Fitness, "dominates", lambda self, other: False)
+    assert len(twins.sortNondominated(people, 3)) == 1

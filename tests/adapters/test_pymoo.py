@@ -1,5 +1,6 @@
 import pickle
 
+import cloudpickle
 import numpy as np
 import pytest
 from hypothesis import given
@@ -153,18 +154,18 @@ def test_the_callers_objects_are_left_as_they_were_even_after_an_error(copied):
     def adapt(algorithm):
         seen.append(type(algorithm.mating.crossover).__module__)
         pickle.loads(pickle.dumps((algorithm.mating.crossover, algorithm.pop)))
+        assert type(GA().mating.selection).__module__.startswith("pymoo")  # a shared default
         if algorithm.n_gen == 3:
             raise KeyError
 
     algorithm = binary(GA)
     parts = [algorithm.mating, algorithm.survival, *vars(algorithm.mating).values()]
-    before = [*map(type, parts)]
     with pytest.raises(KeyError):
         fast.minimize(
             knapsack(1), algorithm, copy_algorithm=copied, callback=adapt, save_history=True
         )
     assert all(name.startswith("fastiea") for name in seen)
-    assert [*map(type, parts)] == before
+    assert parts == [algorithm.mating, algorithm.survival, *vars(algorithm.mating).values()]
     assert algorithm.is_initialized != copied
 
 
@@ -200,6 +201,7 @@ def test_tournaments_have_the_hosts_possible_winners(kind, objectives, random):
     algorithm = binary(kind).setup(knapsack(objectives), seed=1)
     algorithm.next()
     pairs, stock = random.integers(20, size=(60, 2)), algorithm.mating.selection.func_comp
+    stock = cloudpickle.loads(cloudpickle.dumps(stock))  # as in a checkpoint
     twin = fast.selection.TournamentSelection(stock).func_comp
 
     def winners(compare):
@@ -213,13 +215,13 @@ def test_tournaments_have_the_hosts_possible_winners(kind, objectives, random):
     assert winners(twin) == winners(stock)
 
 
-@pytest.mark.parametrize("eps", [0.0, 5.0])
-def test_a_quick_population_answers_as_the_hosts_does(eps, random):
+@pytest.mark.parametrize("scale", [None, np.arange(1.0, 4.0)])
+def test_a_quick_population_answers_as_the_hosts_does(scale, random):
     values = {"X": random.random((9, 2)), "G": random.normal(size=(9, 3)), "own": np.arange(9)}
     ours, theirs = new_population(values["X"]), Population.new(X=values["X"])
     for population in (ours, theirs):
         population.set(**values, n_gen=4, text="a").set("H", values["X"] / 5e3)
-        population[0].config["cv_eps"] = eps
+        population[0].config["cv_ieq"]["scale"] = scale
     for key in ("feas", "FEAS", "cv", "CV", "X", "F", "own", "n_gen", "text", "missing"):
         assert repr(ours.get(key)) == repr(theirs.get(key))
     assert repr(vars(ours[3])) == repr(vars(theirs[3]))

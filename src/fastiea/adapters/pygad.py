@@ -105,11 +105,8 @@ def _choices(ga: GA) -> _Choices:
         [getattr(ga, name) for name in _SETTINGS]
     )  # the quickest deep comparison
     if ga not in _known or _known[ga].settings != settings:
-        genes = range(
-            1
-            if ga.gene_type_single and not ga.gene_space_nested and ga.gene_space is not None
-            else ga.num_genes
-        )
+        one_space = not (ga.gene_space_nested or np.ndim(ga.random_mutation_min_val))
+        genes = range(1 if ga.gene_type_single and one_space else ga.num_genes)
         spaces = [_space_of(ga, gene) for gene in genes]
         rows = [_values_of(ga, gene, spaces[gene]) for gene in genes]
         counts = np.array([len(row) for row in rows])
@@ -131,12 +128,12 @@ def _space_of(ga: GA, gene: int) -> Any:
         return [0, 1]
     if ga.mutation_by_replacement and np.issubdtype(dtype, np.integer):
         limits = np.iinfo(dtype)
-        if limits.min <= low < high <= limits.max + 1:
-            return {"low": low, "high": high, "step": 1}
+        if limits.min <= low <= high <= min(limits.max + 1, low + MAX_VALUES):
+            return {"low": low, "high": high if high > low else low + 1, "step": 1}
     raise ValueError(
         "bit_flip_mutation honours random_mutation_min_val and random_mutation_max_val only with "
-        "mutation_by_replacement, and that only for a range of an integer gene_type; "
-        "give a gene_space instead"
+        f"mutation_by_replacement, and that only for up to {MAX_VALUES:,} integers "
+        "that fit gene_type"
     )
 
 

@@ -4,6 +4,7 @@ Each module holds all that DEAP's does, with twins where the time goes. `deap` i
 """
 
 import importlib
+import sys
 from typing import Any
 
 from fastiea._support.extras import needs_extra
@@ -28,6 +29,8 @@ __all__ = [
     "tools",
     "varAnd",
 ]
+
+sys.modules[f"{__name__}.creator"] = creator
 
 
 def __getattr__(name: str) -> Any:

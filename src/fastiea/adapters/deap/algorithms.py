@@ -6,6 +6,7 @@ from typing import Any
 
 from deap import algorithms as _stock
 
+from fastiea.adapters.deap import tools as tools
 from fastiea.adapters.deap.copying import clone
 from fastiea.adapters.deap.rebinding import fill_in, quick_random, rebound
 
@@ -16,7 +17,8 @@ class _FastCloning:
     __slots__ = ("__dict__", "_toolbox", "clone")
 
     def __init__(self, toolbox: Any) -> None:
-        self._toolbox, self.__dict__ = toolbox, getattr(toolbox, "__dict__", {})
+        self._toolbox, attributes = toolbox, getattr(toolbox, "__dict__", None)
+        self.__dict__ = attributes if isinstance(attributes, dict) else {}
         registered: Callable[[Any], Any] = toolbox.clone
         plain = getattr(registered, "func", registered) in (copy.deepcopy, clone)
         self.clone = clone if plain else registered
@@ -38,8 +40,8 @@ def varOr(population: Any, toolbox: Any, lambda_: int, cxpb: float, mutpb: float
     return _var_or(population, _FastCloning(toolbox), lambda_, cxpb, mutpb)
 
 
-eaSimple = rebound(_stock.eaSimple, __name__, varAnd=varAnd)
-eaMuPlusLambda = rebound(_stock.eaMuPlusLambda, __name__, varOr=varOr)
-eaMuCommaLambda = rebound(_stock.eaMuCommaLambda, __name__, varOr=varOr)
+eaSimple = rebound(_stock.eaSimple, __name__)
+eaMuPlusLambda = rebound(_stock.eaMuPlusLambda, __name__)
+eaMuCommaLambda = rebound(_stock.eaMuCommaLambda, __name__)
 
 __all__ = fill_in(globals(), _stock)

@@ -9,24 +9,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from deap import base
 
 from fastiea._support.aliases import Array
 
 per_class: Any = functools.lru_cache(maxsize=256)  # bounded, as unpickling makes new classes
 
 _ITEM_HOOKS = ("__getitem__", "__setitem__", "__len__", "__iter__", "append", "extend")
-_FITNESS_HOOKS = (
-    "__lt__",
-    "__le__",
-    "__gt__",
-    "__ge__",
-    "__eq__",
-    "dominates",
-    "values",
-    "wvalues",
-)
-_STOCK_FITNESSES = (base.Fitness, getattr(base, "ConstrainedFitness", base.Fitness))
+_FITNESS_HOOKS = ("__lt__", "__le__", "__gt__", "__ge__", "__eq__", "dominates", "values")
 _FLOATS = frozenset((float, np.float64, np.float32))
 
 
@@ -42,11 +31,11 @@ def container(kind: type) -> type | None:
     return next((each for each in plain if inherits(kind, each, _ITEM_HOOKS)), None)
 
 
-@per_class
-def _compares_as_stock(kind: type) -> bool:
-    return any(
-        issubclass(kind, stock) and inherits(kind, stock, _FITNESS_HOOKS)
-        for stock in _STOCK_FITNESSES
+def has_stock_methods(kind: type, names: Sequence[str]) -> bool:
+    """Whether a fitness has those that DEAP wrote. A program may patch even the base class."""
+    methods = (getattr(kind, name, None) for name in names)
+    return all(
+        getattr(getattr(each, "fget", each), "__module__", None) == "deap.base" for each in methods
     )
 
 
@@ -58,7 +47,10 @@ def weighted_values(individuals: Any, fit_attr: str = "fitness") -> list[tuple[A
     if not isinstance(individuals, list | tuple):
         return None
     fitnesses = [*map(operator.attrgetter(fit_attr), individuals)]
-    if not (fitnesses and all(map(_compares_as_stock, {*map(type, fitnesses)}))):
+    if not (
+        fitnesses
+        and all(has_stock_methods(kind, _FITNESS_HOOKS) for kind in {*map(type, fitnesses)})
+    ):
         return None
     values = [fitness.wvalues for fitness in fitnesses]
     return values if all(values) else None

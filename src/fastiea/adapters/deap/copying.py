@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from deap import base, creator
 
-from fastiea.adapters.deap.classes import container, inherits, per_class
+from fastiea.adapters.deap.classes import container, has_stock_methods, inherits, per_class
 from fastiea.kernels.foreign.lists import READABLE, trade_contents
 
 _NUMPY_SCALARS = [
@@ -99,4 +99,4 @@ def _is_made_from(kind: type, parent: type) -> bool:
 def _is_bare_fitness(kind: type) -> bool:
     """Whether `kind()` would be a fitness with nothing in it, and so need not be initialised."""
     made = _is_made_from(kind, base.Fitness)
-    return made and inherits(kind, base.Fitness, _COPY_HOOKS) and not vars(kind())
+    return made and has_stock_methods(kind, ["__deepcopy__"]) and not vars(kind())

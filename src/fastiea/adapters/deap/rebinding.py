@@ -11,29 +11,28 @@ _unit = random.random
 
 
 def rebound(function: Any, module: str, **names: Any) -> Any:
-    """A copy of a function, with other values for these globals. Pickle seeks it in `module`."""
-    twin = types.FunctionType(
-        function.__code__,
-        function.__globals__ | names,
-        None,
-        function.__defaults__,
-        function.__closure__,
-    )
-    twin.__module__, twin.__qualname__, twin.__doc__ = (
-        module,
-        function.__qualname__,
-        function.__doc__,
-    )
+    """A copy of a function, with other values for these globals. Pickle seeks it in `module`.
+
+    Without any, it has the very globals of that module.
+    """
+    scope = function.__globals__ | names if names else vars(sys.modules[module])
+    twin = types.FunctionType(function.__code__, scope, None, function.__defaults__)
+    twin.__module__, twin.__qualname__ = module, function.__qualname__
     return twin
 
 
 def fill_in(own: dict[str, Any], stock: types.ModuleType) -> list[str]:
     """Give a module all of DEAP's names that it has no twin for, and list the public ones."""
+    twins = {name: value for name, value in own.items() if not name.startswith("_")}
     for name, value in vars(stock).items():
-        if not name.startswith("__"):
-            own.setdefault(name, value)
         if getattr(value, "__name__", None) == f"{stock.__name__}.{name}":  # a submodule
-            sys.modules[f"{own['__name__']}.{name}"] = value
+            path = f"{own['__name__']}.{name}"
+            own[name] = sys.modules[path] = types.ModuleType(path)
+            vars(own[name]).update(
+                {key: twins.get(key, each) for key, each in vars(value).items()}, __name__=path
+            )
+        elif not name.startswith("__"):
+            own.setdefault(name, value)
     return [name for name in vars(stock) if not name.startswith("_")]
 
 

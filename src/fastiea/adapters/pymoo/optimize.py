@@ -1,5 +1,6 @@
 """`minimize`. A run's history and checkpoints name the twins, so they must keep their modules."""
 
+import contextlib
 import copy
 from collections.abc import Iterator
 from typing import Any
@@ -71,29 +72,34 @@ def minimize(
 ) -> Any:
     """pymoo's `minimize`, with twins in place of the algorithm's stock parts while it runs.
 
-    A part only changes its class, so a callback can still read and set its rates.
+    A twin shares its part's attributes, so a callback can still read and set its rates.
     """
     if copy_algorithm:
         algorithm = copy.deepcopy(algorithm)
-    stock = [(part, type(part)) for part in _parts_of(algorithm) if type(part) in _TWINS]
-    try:
-        for part, kind in stock:
-            part.__class__ = _TWINS[kind]
+    with contextlib.ExitStack() as undo:
+        undo.callback(_drop_views, algorithm)
+        for owner in (getattr(algorithm, "mating", None), algorithm):
+            parts = getattr(owner, "__dict__", {})
+            for name in [name for name in parts if type(parts[name]) in _TWINS]:
+                undo.enter_context(_twin_in(parts, name))
         result = optimize.minimize(
             problem, algorithm, termination, False, copy_termination, **kwargs
         )
-    finally:
-        for part, kind in stock:
-            part.__class__ = kind
-        _drop_views(algorithm)
     _drop_views(result)
     return result
 
 
-def _parts_of(algorithm: Any) -> Iterator[Any]:
-    breeding = getattr(algorithm, "mating", None)
-    for owner in (algorithm, breeding):
-        yield from getattr(owner, "__dict__", {}).values()
+@contextlib.contextmanager
+def _twin_in(parts: dict[str, Any], name: str) -> Iterator[None]:
+    """The stock part itself is untouched: other algorithms may share it, as a default argument."""
+    stock = parts[name]
+    twin: Any = object.__new__(_TWINS[type(stock)])
+    parts[name], twin.__dict__ = twin, stock.__dict__
+    try:
+        yield
+    finally:
+        if parts.get(name) is twin:
+            parts[name] = stock
 
 
 def _drop_views(owner: Any) -> None:

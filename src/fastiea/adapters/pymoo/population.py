@@ -71,12 +71,19 @@ def new_population(genes: Array) -> Any:
 
 
 def _column(members: list[Any], key: str) -> Array:
-    if key in _VIOLATIONS and all(member.config == _STOCK_CONFIG for member in members):
+    if key in _VIOLATIONS and _have_stock_config(members):
         _work_out_violations([member for member in members if member._CV is None])
         column = np.array([member.CV for member in members])
         column = column if key.isupper() else column[:, 0]
         return column if key.upper() == "CV" else column <= _STOCK_CONFIG["cv_eps"]
     return np.array([getattr(member, key, member.data.get(key)) for member in members])
+
+
+def _have_stock_config(members: list[Any]) -> bool:
+    try:
+        return all(member.config == _STOCK_CONFIG for member in members)
+    except ValueError:  # one holds an array, such as a scale for each constraint
+        return False
 
 
 def _work_out_violations(members: list[Any]) -> None:

@@ -18,7 +18,7 @@ class TournamentSelection(tournament.TournamentSelection):
     @property
     def func_comp(self) -> Any:
         stock = vars(self)["func_comp"]
-        twin = _by_fitness if stock is comp_by_cv_and_fitness else stock
+        twin = _by_fitness if _decorated(stock) == _decorated(comp_by_cv_and_fitness) else stock
         return _by_front if stock is binary_tournament else twin
 
     @func_comp.setter
@@ -26,8 +26,16 @@ class TournamentSelection(tournament.TournamentSelection):
         self.__dict__["func_comp"] = function
 
 
+def _decorated(function: Any) -> list[Any]:
+    """The code inside a decorator. A checkpoint copies such a function, so `is` would miss it."""
+    cells = getattr(function, "__closure__", None) or ()
+    return [function] * (not cells) + [
+        getattr(cell.cell_contents, "__code__", None) for cell in cells
+    ]
+
+
 def _by_fitness(pop: Any, P: Array, random_state: Any, **kwargs: Any) -> Array:
-    if len(P) < _FEW_DUELS or pop[0].F.shape != (1,):
+    if len(P) < _FEW_DUELS or np.shape(pop[0].F) != (1,):
         return comp_by_cv_and_fitness(pop, P, random_state=random_state, **kwargs)
     violations, costs = pop.get("cv", "F")
     return _winners(P, violations, _lead(costs[:, 0], P), random_state)
