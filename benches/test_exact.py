@@ -1,5 +1,6 @@
 """The exact model."""
 
+import itertools
 import multiprocessing
 import resource
 import tempfile
@@ -9,8 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from benches.harness import Batch, Case, suite
+from fastiea import problems
 from fastiea.exact import Automaton, Best, Chain, Proportional
 
 
@@ -37,18 +40,34 @@ def nix_vose(kind):
     chain.stationary()
 
 
+def on_counts(length, k, user):
+    problem = problems.Jump(length, k) if k else problems.OneMax(length)
+    chain = Automaton(length=length, size=10, mu=1 / length).chain(Best(problem, **user))
+    chain.rounds_to_optimum(), chain.expected_best(200)
+
+
+def line(up, question, states=10**6):
+    moves = sparse.diags_array([up, 1 - up], offsets=[1, -1], shape=(states, states)).tocsr()
+    chain, k = Chain(moves + sparse.diags_array(1 - moves.sum(axis=1))), np.arange(states)
+    if question == "stationary":
+        np.testing.assert_allclose(chain.stationary()[0, :600], 2 * 3.0 ** -(k[:600] + 1), 1e-9)
+    else:
+        expected = k[::-1] if up == 1 else 2 * k[::-1] - 3.0**-k
+        np.testing.assert_allclose(chain.hitting_time([states - 1]), expected, 1e-9)
+
+
 def peak_gibibytes(work):
     work()
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def within(title, seconds, *work):
+def within(title, seconds, *work, gibibytes=2):
     def run():
         # The server's own start is small, so a child does not inherit this process's peak.
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
             peak = pool.submit(peak_gibibytes, partial(*work)).result()
         print(f"{title}: peak {peak:.2f} GiB")
-        assert peak < 2
+        assert peak < gibibytes
 
     return Case(title, lambda: Batch(run, rounds=1), limit=seconds)
 
@@ -105,6 +124,19 @@ def cases():
         yield within(
             f"Nix-Vose, 54,264 states, {kind}: 100 rounds and stationary law", 60, nix_vose, kind
         )
+    for length, seconds, name, user in (
+        (1000, 10, "one pick", {"picks": 1}),
+        (40, 60, "two picks", {}),
+        (64, 60, "two distinct picks", {"pairing": "distinct"}),
+    ):
+        for elitism, k in itertools.product((False, True), (0, 3)):
+            title = f"{'Jump' if k else 'OneMax'}, length {length:,}, {name}{', elitist' * elitism}"
+            yield within(
+                title, seconds, on_counts, length, k, user | {"elitism": elitism}, gibibytes=4
+            )
+    yield within("Hitting times, a one-way line of a million states", 10, line, 1.0, "times")
+    yield within("The same, with 0.75 up and 0.25 down", 10, line, 0.75, "times")
+    yield within("Stationary law, a queue of a million states", 10, line, 0.25, "stationary")
     yield Case(
         "Stationary law, 4,096 dense states",
         our_stationary,

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import fastiea as fi
-from fastiea.exact import Chain, ConvergenceError
-from fastiea.exact.chains import chain as chain_module
+from fastiea.exact import Chain, ConvergenceError, matrices
+from fastiea.exact.chains import reduction, solving
 from fastiea.reference import exact as slow
 
 pytestmark = pytest.mark.bounds
@@ -74,7 +74,9 @@ def test_a_random_chain_agrees_with_linear_algebra(random, tolerance):
 
 
 def test_an_iteration_that_cannot_vouch_for_its_answer_raises(monkeypatch):
-    monkeypatch.setattr(chain_module, "DENSE_STATES", 4)
+    monkeypatch.setattr(matrices, "DENSE_STATES", 4)
+    monkeypatch.setattr(reduction, "_MOST_PASSES", 0)
+    monkeypatch.setattr(solving, "SMALL_CLASS", 1)
     chain = Chain(sparse.csr_array(fi.transition_matrix(length=2, size=2, mu=1e-17)))
     for call in (
         chain.stationary,

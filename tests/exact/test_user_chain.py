@@ -102,7 +102,7 @@ def test_a_mid_sized_chain_is_as_accurate_iterated_as_eliminated(random, monkeyp
         chain = Automaton(length=6, size=10, mu=mu).chain(Best(random.random(64)))
         quick = chain.rounds_to_optimum()
         with monkeypatch.context() as patch:
-            patch.setattr(exact.iteration, "precise_hitting_times", lambda *_: None)
+            patch.setattr(exact.chains.iteration, "expected_gains", lambda *_, **__: (None, np.inf))
             assert_allclose(quick, chain.rounds_to_optimum(), 1e-9)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import sparse, special, stats
 
 import fastiea as fi
 from fastiea import reference
@@ -295,6 +295,21 @@ def _exact_model() -> None:
         parts = chain.expected_best(4), chain.rounds_to_optimum(), law, slow_mixing.stationary()[0]
         figures.append(np.hstack(parts))
     expect_close("[expected best, rounds to the optimum, p A(x), a stationary law]", *figures)
+
+
+@_check("chains on counts, and sparse ones")
+def _large_chains() -> None:
+    automaton, problem = (
+        fi.exact.Automaton(length=3, size=4, chi=0.3, mu=0.1),
+        fi.problems.Jump(3, 2),
+    )
+    counted, listed = (
+        automaton.chain(fi.exact.Best(each, elitism=True)).rounds_to_optimum()
+        for each in (problem, [2, 3, 3, 1, 3, 1, 1, 5])
+    )
+    expect_close("the rounds on Jump", counted, listed)
+    ring = fi.exact.Chain(sparse.eye_array(700, k=1) + sparse.eye_array(700, k=-699))
+    expect_close("the times round a ring", ring.hitting_time([699]), np.arange(700)[::-1])
 
 
 def run_checks() -> bool:

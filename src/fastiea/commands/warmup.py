@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 import fastiea as fi
 from fastiea import capi
@@ -102,6 +103,8 @@ def _exact_model() -> None:
         fi.exact.Best([0, 1, 2, 3], elitism=True)
     )
     chain.rounds_to_optimum(), chain.stationary()
+    line = fi.exact.Chain(sparse.eye_array(700, k=1) + sparse.eye_array(700, k=-699))
+    line.hitting_time([0]), line.sample(0, 1)
     fi.exact.Automaton(length=1, size=1, mu=0.1).propagate(0, [(1,)])
 
 

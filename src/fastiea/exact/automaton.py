@@ -30,6 +30,7 @@ from fastiea.exact.policies import User, brood_for, selecting
 from fastiea.exact.stochastic import Decomposition, StochasticAutomaton
 from fastiea.exact.user_chain import UserChain
 from fastiea.kernels.exact.distribution import mutate_law
+from fastiea.problems.problem import Problem
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -139,8 +140,8 @@ class Automaton(Model):
             raise TypeError(f"user must be a Best, a Proportional or a Policy, not {user!r}")
         return UserChain(self, user)
 
-    def optimal(self, fitness: ArrayLike) -> OptimalUser:
-        """The best possible user, for a fitness table."""
+    def optimal(self, fitness: Problem | ArrayLike) -> OptimalUser:
+        """The best possible user, for a problem or a fitness table."""
         return OptimalUser(self, fitness)
 
     @functools.cached_property

@@ -2,11 +2,12 @@
 
 Strings are numbered by rising fitness here, so a sorted multiset starts with its worst. The
 probability of keeping certain children is their monomial, times the ways to order them, times the
-chance that the rest of the round does not displace them (see `kernels.selection`).
+chance that the rest of the round does not displace them (see `kernels.exact.order_statistics`).
 """
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,25 @@ class _Children(NamedTuple):
     tied: Array  # how many more than one are on the worst one's level
     rest: Array  # the rank of the multiset without its worst
     ways: Array
+
+
+def undisplaced(
+    on_level: Array, elites: Array, kept: Array, count: int, children: int
+) -> Iterator[Array]:
+    """The chance that no other child displaces `count` given ones and the `kept` elites.
+
+    `on_level[level, source]` is a child's law. For each number of those children that are tied on
+    their worst level, from 1, this yields [level, source]; without any, one row for all levels.
+    """
+    on_level, below = np.ascontiguousarray(on_level), np.zeros(on_level.shape)
+    np.cumsum(on_level[:-1], axis=0, out=below[1:])
+    others = max(children - count, 0)
+    rivals, places, u = np.ogrid[: count + len(kept) + 1, : count + kept.sum() + 1, : others + 1]
+    terms = comb(others, u) / np.maximum(comb(rivals + u, places), 1)
+    for tied in range(1, count + 1) if count else [0]:
+        chances = np.empty((len(on_level) if count else 1, len(elites)))
+        threshold_chances(on_level, below, np.ascontiguousarray(elites), kept, tied, terms, chances)
+        yield chances
 
 
 class Keeping(Transitions):
@@ -93,20 +113,12 @@ class Keeping(Transitions):
         """[tied, string, source]: a worst child's chance, times that the kept are not displaced."""
         laws, elites = self._laws[:, sources], self._levels[self._elites[sources]]
         on_level = np.add.reduceat(laws, np.flatnonzero(np.diff(self._levels, prepend=-1)))
-        on_level, below = np.ascontiguousarray(on_level), np.zeros(on_level.shape)
-        np.cumsum(on_level[:-1], axis=0, out=below[1:])
-        others = max(self._children - count, 0)
-        rivals, places, u = np.ogrid[: count + len(kept) + 1, : self._picks + 1, : others + 1]
-        terms = comb(others, u) / np.maximum(comb(rivals + u, places), 1)
+        chances = undisplaced(on_level, elites, kept, count, self._children)
         if count == 0:
-            threshold_chances(
-                on_level, below, elites, kept, 0, terms, alone := np.empty((1, len(elites)))
-            )
-            return alone
-        factors, chances = np.empty((count, *laws.shape)), np.empty(on_level.shape)
-        for tied, factor in enumerate(factors, 1):
-            threshold_chances(on_level, below, elites, kept, tied, terms, chances)
-            np.multiply(laws, chances[self._levels], out=factor)
+            return next(chances)
+        factors = np.empty((count, *laws.shape))
+        for factor, on_each_level in zip(factors, chances, strict=True):
+            np.multiply(laws, on_each_level[self._levels], out=factor)
         return factors
 
     def _chances(self, children: _Children, worst: Array, sources: Array | slice) -> Array:

@@ -23,6 +23,9 @@ class Transitions(abc.ABC):
     layers: Array | None = None
     """If known: a number for each source that no transition lowers."""
 
+    alike: Array | None = None
+    """If known: a number for each source, which only those with equal rows share."""
+
     @abc.abstractmethod
     def forward(self, weights: Array) -> Array:
         """weights @ P."""
@@ -134,6 +137,22 @@ class Product(Transitions):
             used = np.flatnonzero(rows.any(axis=0))
             rows = rows[:, used] @ factor.rows(used)
         return rows
+
+
+class Picked(Transitions):
+    """Some of the rows of a matrix."""
+
+    def __init__(self, whole: Transitions, sources: Array) -> None:
+        self._whole, self._sources, self.shape = whole, sources, (len(sources), whole.shape[1])
+
+    def forward(self, weights: Array) -> Array:
+        return self._whole.forward(np.bincount(self._sources, weights, self._whole.shape[0]))
+
+    def backward(self, values: Array) -> Array:
+        return self._whole.backward(values)[self._sources]
+
+    def columns(self, sources: Array) -> Array:
+        return self._whole.columns(self._sources[sources])
 
 
 class Lumped(Transitions):

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea._support.threads import run_chunks
 from fastiea.exact import multisets
+from fastiea.exact.matrices import Transitions
 from fastiea.kernels.exact.distribution import offspring_laws
 
 MAX_LENGTH, MAX_SIZE = 1024, 150  # 150! is still a float
@@ -59,6 +60,17 @@ class Model:
             )
         checks.within_alleles("population", bits, np.full(self.length, 2))
         return int("".join(map(str, bits.flat)), 2)
+
+
+class StateSpace(NamedTuple):
+    """The states of a user's chain: sets of strings."""
+
+    scores: Array  # (states, members)
+    optimum: float
+    populations: Callable[[], Array]  # the bits of the members
+    classes: Array  # each state's class under the fitness table's symmetries
+    first_round: Array
+    transitions: Callable[[Array], Transitions]  # from the given states to all
 
 
 def bits_of(model: Model, strings: Array) -> Array:

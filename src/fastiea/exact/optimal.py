@@ -9,9 +9,10 @@ from fastiea.exact.chains.chain import Chain
 from fastiea.exact.chains.iteration import TOLERANCE, ConvergenceError
 from fastiea.exact.matrices import Breeding, Lumped
 from fastiea.exact.model import Model, child_laws
-from fastiea.exact.policies import brood_for, checked_fitness, first_round
+from fastiea.exact.policies import brood_for, check_length, checked_fitness, first_round
 from fastiea.exact.symmetry import orbits
 from fastiea.exact.user_chain import per_round, rounds_from
+from fastiea.problems.problem import Problem
 
 _RESOLUTION = 1e-14  # a smaller relative gain may be rounding
 _MOST_IMPROVEMENTS = 100
@@ -23,9 +24,11 @@ class OptimalUser:
     An input chooses the parents: any multiset of `size` strings from those in the population.
     """
 
-    def __init__(self, model: Model, fitness: ArrayLike) -> None:
-        values = checked_fitness(fitness, model)
+    def __init__(self, model: Model, fitness: Problem | ArrayLike) -> None:
+        judge = fitness if isinstance(fitness, Problem) else checked_fitness(fitness)
+        check_length(judge, model)
         self._model, self._brood = model, brood_for(model)
+        values = checked_fitness(judge)
         self._members, self._start = self._brood.members, first_round(self._brood)
         self._classes = orbits(self._members, values, np.arange(model.strings))
         self._representatives = np.unique(self._classes, return_index=True)[1]

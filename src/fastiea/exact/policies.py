@@ -3,7 +3,7 @@
 import abc
 import functools
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +12,12 @@ from scipy import sparse
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.exact import multisets
+from fastiea.exact.counts.spaces import best_one, best_two
 from fastiea.exact.kept import Keeping
 from fastiea.exact.matrices import Breeding, Product, Stored, Transitions
 from fastiea.exact.model import (
     Model,
+    StateSpace,
     bits_of,
     checked_input,
     child_laws,
@@ -24,33 +26,44 @@ from fastiea.exact.model import (
     require,
 )
 from fastiea.exact.symmetry import orbits
+from fastiea.problems import Problem, Unitation
 
 MAX_ELITES = 12
 MAX_POLICY_CALLS = 2**24
 
 
-class StateSpace(NamedTuple):
-    """The states of a user's chain: multisets of strings."""
-
-    strings: Array  # (states, members)
-    classes: Array  # each state's class under the fitness table's symmetries
-    first_round: Array
-    transitions: Callable[[Array], Transitions]  # from the given states to all
-
-
 class User(abc.ABC):
-    """A user who judges strings by `fitness`: one value for each, in the paper's order."""
+    """A user who judges strings by a problem, or by one value for each, in the paper's order."""
 
-    def __init__(self, fitness: ArrayLike) -> None:
-        self.fitness = checked_fitness(fitness)
+    def __init__(self, fitness: Problem | ArrayLike) -> None:
+        self._judge = fitness if isinstance(fitness, Problem) else checked_fitness(fitness)
+
+    @functools.cached_property
+    def fitness(self) -> Array:
+        """The value of each string."""
+        return checked_fitness(self._judge)
 
     def state_space(self, model: Model) -> StateSpace:
         """The smallest states on which this user's chain is exact."""
-        checked_fitness(self.fitness, model)
+        check_length(self._judge, model)
         return self._state_space(model)
 
     @abc.abstractmethod
     def _state_space(self, model: Model) -> StateSpace: ...
+
+    def _listed(
+        self,
+        model: Model,
+        strings: Array,
+        classes: Array,
+        opening: Array,
+        transitions: Callable[[Array], Transitions],
+    ) -> StateSpace:
+        """The space whose states are these multisets of numbered strings."""
+        populations = functools.partial(bits_of, model, strings)
+        return StateSpace(
+            self.fitness[strings], self.fitness.max(), populations, classes, opening, transitions
+        )
 
 
 class Best(User):
@@ -59,11 +72,13 @@ class Best(User):
     With `elitism` the picks also pass on unchanged, in place of as many children. By default each
     parent is drawn uniformly from the picks, as in Rudolph's model; with "distinct" `pairing`, a
     child's parents are two different picks. Both together are `fastiea.SGA` on bits.
+
+    With one or two picks, a problem that only counts ones can be far longer than any table.
     """
 
     def __init__(
         self,
-        fitness: ArrayLike,
+        fitness: Problem | ArrayLike,
         *,
         picks: int = 2,
         elitism: bool = False,
@@ -78,6 +93,10 @@ class Best(User):
 
     def _state_space(self, model: Model) -> StateSpace:
         picks = checks.integer("picks", self.picks, 1, model.size)
+        if picks <= 2 and (values := _score_of_each_count(self._judge)) is not None:
+            if picks == 1:
+                return best_one(model, values, self.elitism)
+            return best_two(model, values, self.elitism, self.pairing == "distinct")
         elites, states = picks * self.elitism, functools.partial(multisets.count, size=picks)
         what = f"the chain of the best {picks}"
 
@@ -105,8 +124,8 @@ class Best(User):
         opening = Keeping(levels, uniform, members[:1, :0], model.size, picks).columns(
             np.zeros(1, int)
         )
-        return StateSpace(
-            order[members], orbits(members, self.fitness, order), opening[:, 0], transitions
+        return self._listed(
+            model, order[members], orbits(members, self.fitness, order), opening[:, 0], transitions
         )
 
 
@@ -116,7 +135,7 @@ class Proportional(User):
     In a population whose fitness is all zero, parents are drawn uniformly.
     """
 
-    def __init__(self, fitness: ArrayLike) -> None:
+    def __init__(self, fitness: Problem | ArrayLike) -> None:
         super().__init__(fitness)
         if self.fitness.min() < 0:
             raise ValueError("fitness must not be negative for proportional selection")
@@ -133,7 +152,7 @@ class Proportional(User):
             )
 
         classes = orbits(brood.members, self.fitness, np.arange(model.strings))
-        return StateSpace(brood.members, classes, first_round(brood), transitions)
+        return self._listed(model, brood.members, classes, first_round(brood), transitions)
 
 
 class Policy(User):
@@ -144,7 +163,11 @@ class Policy(User):
     """
 
     def __init__(
-        self, fitness: ArrayLike, function: Callable[[Array], Any], *, unordered: bool = False
+        self,
+        fitness: Problem | ArrayLike,
+        function: Callable[[Array], Any],
+        *,
+        unordered: bool = False,
     ) -> None:
         super().__init__(fitness)
         if not callable(function):
@@ -167,20 +190,50 @@ class Policy(User):
         origins = np.arange(calls) if self.unordered else multiset_of_states(model)
         step = selecting(model, brood, origins, multisets.ranks(parents, model.strings))
         everything = np.arange(len(brood.members))  # nothing is known of the function's symmetries
-        return StateSpace(brood.members, everything, first_round(brood), lambda sources: step)
+        return self._listed(
+            model, brood.members, everything, first_round(brood), lambda sources: step
+        )
 
 
-def checked_fitness(fitness: ArrayLike, model: Model | None = None) -> Array:
+def _score_of_each_count(judge: Problem | Array) -> Array | None:
+    counting = isinstance(judge, Unitation) and type(judge).__call__ is Problem.__call__
+    return cast(Unitation, judge).values if counting else None
+
+
+def checked_fitness(fitness: Problem | ArrayLike) -> Array:
     """A private copy of one finite value for each string."""
+    if isinstance(fitness, Problem):
+        fitness = _table_of(fitness)
     values = checks.finite("fitness", fitness)
     if values.ndim != 1 or len(values) < 2 or len(values) & (len(values) - 1):
         raise ValueError(f"fitness must have 2**length values, not shape {values.shape}")
-    if model is not None and len(values) != model.strings:
+    return values
+
+
+def _table_of(problem: Problem) -> Array:
+    model = Model(length=problem.length, size=1, mu=0)
+    require(
+        model, "the table of this problem", lambda strings: strings, lambda strings: 32 * strings
+    )
+    parts = (
+        np.arange(*part.indices(model.strings))
+        for part in multisets.chunks(model.strings, model.length)
+    )
+    return np.concatenate([problem(bits_of(model, part)) for part in parts])
+
+
+def check_length(fitness: Problem | Array, model: Model) -> None:
+    """That a problem or a table is one for this model."""
+    if isinstance(fitness, Problem):
+        if fitness.length != model.length:
+            raise ValueError(
+                f"the problem has {fitness.length} bits, but the model has {model.length}"
+            )
+    elif len(fitness) != model.strings:
         raise ValueError(
-            f"fitness has {len(values)} values, but length {model.length} has "
+            f"fitness has {len(fitness)} values, but length {model.length} has "
             f"2**{model.length} strings"
         )
-    return values
 
 
 def brood_for(model: Model) -> multisets.Brood:

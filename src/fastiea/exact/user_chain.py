@@ -1,7 +1,11 @@
 """The Markov chain of a search with a predictable user."""
 
 import functools
+import itertools
+import math
 import os
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +16,7 @@ from fastiea.exact.chains import drn
 from fastiea.exact.chains.chain import Chain
 from fastiea.exact.chains.states import state_mask
 from fastiea.exact.matrices import Lumped
-from fastiea.exact.model import Model, bits_of
+from fastiea.exact.model import Model
 from fastiea.exact.policies import Best, User
 
 _UNDERFLOW = "a transition that the answer depends on is possible, but too rare for floats"
@@ -22,7 +26,8 @@ class UserChain:
     """What happens to a search, exactly. The uniformly random first round is round 1.
 
     A state is the multiset of the picks for `Best`, and otherwise of the whole population. The
-    work is done on classes of states that the fitness table's symmetries make equivalent.
+    work is done on classes of states that the fitness table's symmetries make equivalent. Where
+    only the count of ones matters, a state is such a class, and `populations` has one of each.
     """
 
     def __init__(self, model: Model, user: User) -> None:
@@ -32,11 +37,11 @@ class UserChain:
         )
         self._representatives = first
         self._elitist = isinstance(user, Best) and user.elitism
-        self._worst_is_optimal = user.fitness[self._space.strings].min(axis=1) == user.fitness.max()
-        barren = self._elitist and self._space.strings.shape[1] == model.size
+        self._worst_is_optimal = self._space.scores.min(axis=1) == self._space.optimum
+        barren = self._elitist and self._space.scores.shape[1] == model.size
         self._mixes = 0 < model.mu < 1 and not barren
-        self._best = user.fitness[self._space.strings[first]].max(axis=1)
-        self._optimal = self._best == user.fitness.max()
+        self._best = self._space.scores[first].max(axis=1)
+        self._optimal = self._best == self._space.optimum
         self._start = np.bincount(self._space.classes, self._space.first_round)
         self._transitions = self._space.transitions(first)
         if len(first) < self.states:
@@ -45,7 +50,7 @@ class UserChain:
     @property
     def states(self) -> int:
         """The number of states."""
-        return len(self._space.strings)
+        return len(self._space.scores)
 
     @property
     def classes(self) -> int:
@@ -55,8 +60,8 @@ class UserChain:
     @property
     def populations(self) -> Array:
         """(states, members, length): the bits of each state."""
-        memory.require(16 * self._space.strings.size * self._model.length, "listing the states")
-        return bits_of(self._model, self._space.strings)
+        memory.require(16 * self._space.scores.size * self._model.length, "listing the states")
+        return self._space.populations()
 
     @property
     def first_round(self) -> Array:
@@ -84,17 +89,53 @@ class UserChain:
 
     def chance_of_optimum(self, rounds: int) -> Array:
         """The chance that an optimum has been shown by each of the first `rounds` rounds."""
-        found, law, searching = per_round(rounds), self._start, 1.0
-        for k in range(len(found)):
-            law = self._lumped.propagate(law, min(k, 1))
-            found[k], law = searching * law[self._optimal].sum(), law * ~self._optimal
+        found = per_round(rounds)
+        found[:] = [*itertools.islice(self._chances_by_round(), len(found))]
+        return found
+
+    def _chances_by_round(self) -> Iterator[float]:
+        found, law, searching = 0.0, self._start, 1.0
+        while True:
+            found, law = found + searching * law[self._optimal].sum(), law * ~self._optimal
+            yield min(found, 1.0)
             searching *= (left := law.sum())
-            law = law / left if left else self._start
-        return found.cumsum().clip(max=1)
+            law = self._lumped.propagate(law / left) if left else law
 
     def rounds_to_optimum(self) -> float:
         """The expected number of the first round that shows an optimum; inf if one may never."""
         return rounds_from(self._start, self._finite(self._lumped.hitting_time(self._optimal)))
+
+    def rounds_variance(self) -> float:
+        """The variance of that number; inf if an optimum may never be shown."""
+        steps, squares = self._lumped.hitting_moments(self._optimal)
+        possible = self._start > 0
+        mean, square = (
+            float(self._start[possible] @ self._finite(each)[possible]) for each in (steps, squares)
+        )
+        return max(square - mean * mean, 0.0) if mean < math.inf else math.inf
+
+    def rounds_quantiles(self, shares: ArrayLike, *, horizon: int = 10_000) -> Any:
+        """The first round by which each share of searches has shown an optimum.
+
+        It goes round by round, and gives inf for a share that `horizon` rounds do not reach.
+        """
+        wanted, horizon = (
+            checks.finite("shares", np.atleast_1d(shares)),
+            checks.integer("horizon", horizon),
+        )
+        if (wrong := (wanted < 0) | (wanted >= 1)).any():
+            raise ValueError(
+                f"shares must be in [0, 1), but {checks.first_where('shares', wanted, wrong)}"
+            )
+        rounds = np.full(wanted.shape, np.inf)
+        for round_, found in zip(range(1, horizon + 1), self._chances_by_round(), strict=False):
+            # A share that is met exactly must not be missed by rounding.
+            rounds[
+                (found >= wanted - 1e-12 * np.minimum(wanted, 1 - wanted)) & (rounds > round_)
+            ] = round_
+            if rounds.max() < np.inf:
+                break
+        return rounds if np.ndim(shares) else float(rounds[0])
 
     def stationary(self) -> Array:
         """(classes, states): the stationary law of each recurrent class."""

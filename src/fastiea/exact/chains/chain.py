@@ -1,32 +1,36 @@
 """Finite Markov chains: stationary laws, hitting times and hitting probabilities."""
 
 import functools
+import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
-from fastiea.exact import multisets
-from fastiea.exact.chains import drn, elimination, iteration
+from fastiea._support.threads import run_chunks
+from fastiea.exact import matrices, multisets
+from fastiea.exact.chains import drn, elimination, graphs, iteration, solving
+from fastiea.exact.chains.solving import gains_until_leaving
 from fastiea.exact.chains.states import distribution_over, state_mask
-from fastiea.exact.matrices import DENSE_STATES, Stored, Transitions
+from fastiea.exact.matrices import Lumped, Picked, Stored, Transitions
+from fastiea.kernels.exact.sparse import accumulate_rows, walk
+from fastiea.kernels.random.splitmix import next_key
+from fastiea.rng import Rng, Seed, state_of
 
-_SMALL = 600  # states that are eliminated in no time
-_LAYER_BATCH = 256
+_STEP_NS = 30
 
 
 class Chain:
     """A Markov chain, from a dense or SciPy sparse matrix whose rows sum to 1.
 
-    Dense matrices, and others of up to 10,000 states, are solved to a relative error of 1e-9
-    however tiny their probabilities, by elimination without subtraction. Larger chains iterate,
-    bound their error, and raise `ConvergenceError` if the bound is above 1e-6.
+    Elimination without subtraction gives a relative error of 1e-9, however tiny the probabilities.
+    It takes any dense matrix, any class of up to 10,000 states, and larger ones that stay sparse.
+    The rest iterate, bound their error, and raise `ConvergenceError` if the bound is above 1e-6.
 
     A set of states is given as their numbers, or as one bool for each state.
     """
@@ -34,14 +38,15 @@ class Chain:
     def __init__(self, matrix: Any) -> None:
         given = matrix if isinstance(matrix, Transitions) else Stored(_checked(matrix))
         self._transitions = given
-        self._fits = given.shape[0] <= DENSE_STATES or _is_dense(given)
-        if given.shape[0] <= min(_SMALL, DENSE_STATES):
+        self._fits = given.shape[0] <= matrices.DENSE_STATES or _is_dense(given)
+        if given.shape[0] <= min(solving.SMALL, matrices.DENSE_STATES):
             self._transitions = self._stored
 
     @functools.cached_property
     def _stored(self) -> Transitions:
-        """The transitions as a dense matrix, if that fits."""
-        if _is_dense(self._transitions) or not self._fits:
+        """The transitions as a matrix, if that fits."""
+        kept = isinstance(self._transitions, Stored) and self.states > solving.SMALL
+        if kept or _is_dense(self._transitions) or not self._fits:
             return self._transitions
         return Stored(self.matrix)
 
@@ -64,6 +69,8 @@ class Chain:
 
     def stationary(self) -> Array:
         """(classes, states): the stationary law of each recurrent class, by its first state."""
+        if self._transitions.alike is not None and not self._fits:
+            return self._stationary_by_rows(self._transitions.alike)
         classes = self._recurrent_classes()
         memory.require(8 * len(classes) * self.states, f"{len(classes):,} stationary laws")
         laws = np.zeros((len(classes), self.states))
@@ -81,16 +88,80 @@ class Chain:
     def hitting_time(self, targets: ArrayLike) -> Array:
         """The expected steps to a target from each state; inf where it may never be reached."""
         goals = state_mask("targets", targets, self.states)
-        lost = ~self._transitions.reaching(goals, ~goals)
-        endless = self._transitions.reaching(lost, ~goals)
-        return np.where(endless, np.inf, self._solve(~goals & ~endless, None))
+        endless = self._endless(goals)
+        times = gains_until_leaving(
+            self._transitions, ~goals & ~endless, np.ones(self.states), False
+        )
+        return np.where(endless, np.inf, times)
+
+    def hitting_moments(self, targets: ArrayLike) -> tuple[Array, Array]:
+        """`hitting_time`, and the expected square of the steps."""
+        times = self.hitting_time(targets)
+        inside = (times > 0) & (times < np.inf)
+        squares = gains_until_leaving(self._transitions, inside, 2 * times - 1, False)
+        return times, np.where(times < np.inf, squares, np.inf)
+
+    def return_time(self, states: ArrayLike | None = None) -> Array:
+        """The expected steps back to each of these states, or to all; inf for a transient one."""
+        wanted = (
+            np.ones(self.states, bool)
+            if states is None
+            else state_mask("states", states, self.states)
+        )
+        times = np.full(self.states, np.inf)
+        for members in self._recurrent_classes():
+            if (asked := wanted[members]).any():
+                law = self._law_within(members)[asked]
+                if law.min() < 1e-300:
+                    raise FloatingPointError(elimination.TOO_LONG)
+                times[members[asked]] = 1 / law
+        return times if states is None else times[_in_given_order(states, wanted)]
+
+    def communicating_classes(self) -> list[Array]:
+        """The sets of states that can reach each other, in the order of their first states."""
+        return graphs.grouped(graphs.class_labels(self._explicit)[0])
+
+    def recurrent_classes(self) -> list[Array]:
+        """Those that are never left."""
+        return graphs.grouped(*graphs.class_labels(self._explicit))
+
+    def period(self, state: int | None = None) -> int:
+        """The greatest common divisor of the times at which a state can return; 0 if it cannot.
+
+        Without a state, the least common multiple of the periods of the recurrent classes.
+        """
+        labels, closed = graphs.class_labels(self._explicit)
+        periods = graphs.periods(self._explicit, labels)
+        if state is None:
+            return math.lcm(*np.unique(periods[closed]).tolist())
+        return int(periods[labels[checks.integer("state", state, 0, self.states - 1)]])
+
+    def sample(
+        self, p: ArrayLike, steps: int, *, paths: int | None = None, rng: Seed = None
+    ) -> Array:
+        """The `steps + 1` states of a path from `p`, or a row of them for each of `paths`."""
+        start, steps = distribution_over("p", p, self.states), checks.integer("steps", steps, 0)
+        count = 1 if paths is None else checks.integer("paths", paths)
+        states, random = memory.empty((count, steps + 1), np.int64, "the paths"), Rng(rng)
+        sums = start.cumsum()
+        states[:, 0] = sums.searchsorted(random.random(count) * sums[-1], "right")
+        args = (*self._running_sums, next_key(state_of(random)), states)
+        run_chunks(walk, args, states.size, _STEP_NS, 1)
+        return states[0] if paths is None else states
+
+    @functools.cached_property
+    def _running_sums(self) -> tuple[Array, Array, Array]:
+        rows = sparse.csr_array(self._explicit, copy=True)
+        accumulate_rows(starts := rows.indptr.astype(np.int64), rows.data)
+        return starts, rows.indices.astype(np.int64), rows.data
 
     def hitting_probability(self, targets: ArrayLike, *, avoid: ArrayLike = ()) -> Array:
         """The chance, from each state, of reaching a target before any other state in `avoid`."""
         goals = state_mask("targets", targets, self.states)
         allowed = ~goals & ~state_mask("avoid", avoid, self.states)
         inside = self._transitions.reaching(goals, allowed) & ~goals
-        return self._solve(inside, goals).clip(max=1)
+        at_once = self._transitions.backward(goals * 1.0)
+        return (goals + gains_until_leaving(self._transitions, inside, at_once, True)).clip(max=1)
 
     def to_drn(
         self,
@@ -103,62 +174,36 @@ class Chain:
         masks = {name: state_mask(name, each, self.states) for name, each in (labels or {}).items()}
         drn.write(path, self.matrix, checks.integer("start", start, 0, self.states - 1), masks)
 
-    def _solve(self, inside: Array, goals: Array | None) -> Array:
-        """The time to leave `inside`, or else the chance of leaving it for one of the `goals`."""
-        values = np.zeros(self.states) if goals is None else goals * 1.0
-        groups = list(self._groups(inside))
-        largest = max(map(len, groups), default=0)
-        if largest > DENSE_STATES and not self._fits:
-            values[inside] = (
-                iteration.hitting_times(self._transitions, inside)
-                if goals is None
-                else iteration.hitting_chances(self._transitions, inside, goals)
-            )
-            return values
-        if largest > _SMALL and goals is None:
-            times = iteration.precise_hitting_times(self._transitions, inside)
-            if times is not None:
-                return times
-        for group in groups:
-            system = memory.empty((len(group), len(group) + 2), float, "eliminating the chain")
-            outside = np.c_[np.ones(self.states), values]
-            outside[group] = 0
-            for part in multisets.chunks(len(group), self.states):
-                columns = self._transitions.columns(group[part])
-                system[part, :-2], system[part, -2:] = columns[group].T, columns.T @ outside
-            system[:, -1] += goals is None
-            values[group] = elimination.solve_transient(system)
-        return values
+    def _endless(self, goals: Array) -> Array:
+        """The states from which no goal may ever be reached."""
+        return self._transitions.reaching(~self._transitions.reaching(goals, ~goals), ~goals)
 
-    def _groups(self, inside: Array) -> Iterator[Array]:
-        """The `inside` states in groups, none of which leads to a later one."""
-        states, layers = np.flatnonzero(inside), self._transitions.layers
-        if layers is None:
-            yield from [states] * bool(len(states))
-            return
-        states, start = states[np.argsort(-layers[states], kind="stable")], 0
-        for stop in (np.flatnonzero(np.diff(layers[states], append=-1)) + 1).tolist():
-            if stop - start >= _LAYER_BATCH or stop == len(states):
-                yield states[start:stop]
-                start = stop
+    @functools.cached_property
+    def _explicit(self) -> Any:
+        """The matrix itself, dense or sparse."""
+        return self._stored.matrix if isinstance(self._stored, Stored) else self.matrix
+
+    def _stationary_by_rows(self, alike: Array) -> Array:
+        """Where many states have the same row, those rows make a smaller chain."""
+        _, first, kinds = np.unique(alike, return_index=True, return_inverse=True)
+        smaller = Chain(Lumped(first, Picked(self._transitions, first), kinds)).stationary()
+        weights = (np.bincount(first, law, self.states) for law in smaller)
+        return np.array(
+            sorted(map(self._transitions.forward, weights), key=lambda law: np.argmax(law > 0))
+        )
 
     def _recurrent_classes(self) -> list[Array]:
         transitions, everything = self._stored, np.ones(self.states, bool)
         if not isinstance(transitions, Stored):
             layers = transitions.layers
             top = everything if layers is None else layers == layers.max()
-            if top.sum() > DENSE_STATES or not transitions.reaching(top, everything).all():
+            if top.sum() > matrices.DENSE_STATES or not transitions.reaching(top, everything).all():
                 return [np.flatnonzero(everything)]  # the iteration checks that there is just one
             states = np.flatnonzero(top)
             return [states[part] for part in Chain(self._within(states))._recurrent_classes()]
-        if self._fits and transitions.matrix.all():
+        if _is_dense(transitions) and transitions.matrix.all():
             return [np.flatnonzero(everything)]
-        edges = sparse.coo_array(transitions.matrix > 0)
-        _, component = csgraph.connected_components(edges, connection="strong")
-        leaking = component[edges.row[component[edges.row] != component[edges.col]]]
-        states = np.flatnonzero(np.isin(component, leaking, invert=True))
-        states = states[np.argsort(component[states], kind="stable")]
-        return sorted(np.split(states, np.flatnonzero(np.diff(component[states])) + 1), key=min)
+        return self.recurrent_classes()
 
     def _within(self, states: Array) -> Any:
         """The matrix of a closed set of states."""
@@ -168,12 +213,23 @@ class Chain:
         return np.concatenate([self._transitions.columns(states[part])[states].T for part in parts])
 
     def _law_within(self, states: Array) -> Array:
-        if self._fits and isinstance(self._stored, Stored):
-            memory.require(8 * len(states) ** 2, "eliminating the chain")
-            return elimination.stationary_law(self._stored.matrix, states)
-        if len(states) == self.states:
-            return iteration.stationary_law(self._transitions)
-        return Chain(self._within(states))._law_within(np.arange(len(states)))
+        if len(states) == 1:
+            return np.ones(1)
+        if not isinstance(self._stored, Stored):
+            if len(states) < self.states:
+                return Chain(self._within(states))._law_within(np.arange(len(states)))
+            law, bound = iteration.stationary_law(self._transitions)
+            iteration.vouch("the stationary law", bound)
+            return law
+        if not _is_dense(self._stored):
+            return solving.sparse_stationary_law(self._within(states))
+        memory.require(8 * len(states) ** 2, "eliminating the chain")
+        return elimination.stationary_law(self._stored.matrix, states)
+
+
+def _in_given_order(states: Any, mask: Array) -> Array:
+    numbers = np.atleast_1d(sorted(states) if isinstance(states, set | frozenset) else states)
+    return mask if numbers.dtype == bool else numbers.astype(np.int64)
 
 
 def _is_dense(transitions: Transitions) -> bool:
@@ -195,4 +251,6 @@ def _checked(matrix: Any) -> Any:
     checks.distribution(
         "matrix", sums[:, None].astype(matrix.dtype if matrix.dtype.kind == "f" else float)
     )
-    return sparse.csr_array(sparse.diags_array(1 / sums) @ rows)
+    rows = sparse.csr_array(sparse.diags_array(1 / sums) @ rows)
+    rows.eliminate_zeros()
+    return rows

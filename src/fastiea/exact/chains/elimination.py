@@ -10,6 +10,8 @@ from scipy.linalg import solve_triangular
 from fastiea._support.aliases import Array
 from fastiea.kernels.exact.elimination import eliminate_block, unwind_stationary
 
+TOO_RARE = "some states are left too rarely for floats: below 1e-300 a step"
+TOO_LONG = "a time, or its square, is finite but too long for a float"
 _BLOCK, _PANEL = 192, 512
 
 
@@ -19,9 +21,7 @@ def _factor(matrix: Array, states: int, ways_out: int) -> None:
         stop = min(start + _BLOCK, states)
         block = matrix[start:stop, start:stop].copy()
         if not eliminate_block(block, matrix[start:stop, stop:ways_out].sum(axis=1)):
-            raise FloatingPointError(
-                "some states are left too rarely for floats: below 1e-300 a step"
-            )
+            raise FloatingPointError(TOO_RARE)
         matrix[start:stop, start:stop] = block
         negated, identity = 2 * np.diag(block.diagonal()) - block, np.eye(len(block))
         onward = matrix[start:stop, stop:] = solve_triangular(
@@ -55,5 +55,5 @@ def solve_transient(system: Array) -> Array:
         for k in reversed(range(states - 1)):
             values[k] += system[k, k + 1 : states] @ values[k + 1 :]
     if not np.isfinite(values).all():
-        raise FloatingPointError("a hitting time is finite, but too long for a float")
+        raise FloatingPointError(TOO_LONG)
     return values

@@ -9,7 +9,7 @@ from fastiea._support.aliases import Array
 from fastiea.exact.matrices import Transitions
 
 TOLERANCE = 1e-6
-_AIM = 1e-9
+AIM = 1e-9
 _ROUNDING = 2e-15  # of one product with the matrix, relative to the vector
 _KRYLOV, _ATTEMPTS = 120, 4
 
@@ -52,63 +52,63 @@ def _jacobi(transitions: Transitions) -> Array:
 
 
 def _transient(
-    transitions: Transitions, inside: Array, gain: Array, aim: float, attempts: int = _ATTEMPTS
+    transitions: Transitions,
+    inside: Array,
+    gain: Array,
+    unit: Array | float,
+    aim: float,
+    attempts: int = _ATTEMPTS,
 ) -> tuple[Array, float]:
-    """x = P x + gain on the `inside` states, and a bound on the largest residual."""
+    """x = P x + gain on the `inside` states, and a bound on the largest residual, in `unit`s."""
 
     def apply(x: Array) -> Array:
         return (x - transitions.backward(x * inside)) * inside
 
     def error(x: Array, residual: Array) -> float:
-        return float(abs(residual).max() + _ROUNDING * abs(x).max())
+        return float(((abs(residual) + _ROUNDING * abs(x).max()) / unit).max())
 
     return _refine(apply, gain * inside, _jacobi(transitions), error, aim, attempts)
 
 
-def _vouch(what: str, bound: float) -> None:
+def vouch(what: str, bound: float) -> None:
+    """Raise unless an error bound is good enough."""
     if not bound <= TOLERANCE:
         raise ConvergenceError(
             f"the iteration for {what} did not converge: its error bound is {bound:.1e}, above "
-            f"{TOLERANCE}. The chain mixes too slowly for its size; try a larger mu or fewer states"
+            f"{TOLERANCE}. The chain mixes too slowly to iterate, and is too large to eliminate"
         )
 
 
 def _longest_stay(transitions: Transitions, inside: Array) -> float:
     """An upper bound on the expected steps to leave `inside`, from any state."""
-    times, residual = _transient(transitions, inside, np.ones(len(inside)), 0.3)
+    times, residual = _transient(transitions, inside, np.ones(len(inside)), 1.0, 0.3)
     return float(times.max() / (1 - residual)) if residual < 1 else np.inf
 
 
-def hitting_times(transitions: Transitions, inside: Array) -> Array:
-    """The expected steps to leave `inside`.
+def expected_gains(
+    transitions: Transitions, inside: Array, gain: Array, attempts: int = _ATTEMPTS
+) -> tuple[Array, float]:
+    """The expected sum of a positive `gain` until `inside` is left, and its error bound.
 
-    (I - Q)^-1 has no negative entry and maps ones to the answer, so the largest residual bounds
-    the relative error of every state's time.
+    (I - Q)^-1 has no negative entry and maps the gain to the answer, so the largest residual,
+    relative to the gain, bounds the relative error in every state.
     """
-    times, residual = _transient(transitions, inside, np.ones(len(inside)), _AIM)
-    _vouch("hitting times", residual)
-    return times[inside]
-
-
-def precise_hitting_times(transitions: Transitions, inside: Array) -> Array | None:
-    """`hitting_times` for all states, if one short attempt proves as accurate as elimination."""
-    times, residual = _transient(transitions, inside, np.ones(len(inside)), _AIM / 100, attempts=1)
-    return times * inside if residual < _AIM / 2 else None
-
-
-def hitting_chances(transitions: Transitions, inside: Array, goals: Array) -> Array:
-    """The chance of leaving `inside` for one of the `goals`. Each step adds a residual's error."""
-    stay = _longest_stay(transitions, inside)
-    _vouch("hitting probabilities", stay * _ROUNDING)
-    chances, residual = _transient(
-        transitions, inside, transitions.backward(goals * 1.0), _AIM / stay
+    return _transient(
+        transitions, inside, gain, np.where(inside, gain, np.inf), AIM / 100, attempts
     )
-    _vouch("hitting probabilities", stay * residual)
-    return chances[inside].clip(0, 1)
 
 
-def stationary_law(transitions: Transitions) -> Array:
-    """The one stationary law.
+def hitting_chances(transitions: Transitions, inside: Array, at_once: Array) -> tuple[Array, float]:
+    """The same for the chances of a hit `at_once`. Each step adds a residual's absolute error."""
+    stay = _longest_stay(transitions, inside)
+    if not stay * _ROUNDING <= TOLERANCE:
+        return at_once, stay * _ROUNDING
+    chances, residual = _transient(transitions, inside, at_once, 1.0, AIM / stay)
+    return chances.clip(0, 1), stay * residual
+
+
+def stationary_law(transitions: Transitions) -> tuple[Array, float]:
+    """The one stationary law, and its error bound.
 
     By Poisson's equation, its error in total variation is at most the residual's 1-norm times the
     longest expected time to reach any one state. That being finite also shows the law is unique.
@@ -124,8 +124,4 @@ def stationary_law(transitions: Transitions) -> Array:
     law = _refine(apply, uniform, _jacobi(transitions), error, 1e-13)[0].clip(0)
     law /= max(law.sum(), 1e-300)
     residual = abs(transitions.forward(law) - law).sum() + abs(law.sum() - 1) + _ROUNDING
-    _vouch(
-        "the stationary law",
-        residual * _longest_stay(transitions, np.arange(len(law)) != law.argmax()),
-    )
-    return law
+    return law, residual * _longest_stay(transitions, np.arange(len(law)) != law.argmax())

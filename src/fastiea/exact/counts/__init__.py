@@ -1,0 +1,1 @@
+"""Chains for problems in which only the count of ones matters. They never list the strings."""

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from fastiea.commands.self_test import expect_law
+from fastiea.exact import Chain
+
+pytestmark = pytest.mark.bounds
+
+
+def with_loops(moves):
+    return sparse.csr_array(moves + sparse.diags_array((1 - moves.sum(axis=1)).clip(0)))
+
+
+def line(states, up, down):
+    return with_loops(sparse.diags_array([up, down], offsets=[1, -1], shape=(states,) * 2).tocsr())
+
+
+N = 30_001
+
+
+def test_long_lines_have_their_closed_forms():
+    k = np.arange(N)
+    assert np.array_equal(Chain(line(N, 1.0, 0.0)).hitting_time([N - 1]), k[::-1])
+    steps = 2 * k[::-1] - 3.0**-k + 3.0 ** -(N - 1)
+    assert_allclose(Chain(line(N, 0.75, 0.25)).hitting_time([N - 1]), steps, 1e-10)
+    fair = Chain(line(N, 1e-17, 1e-17))
+    assert_allclose(fair.hitting_time([0, N - 1]), k * k[::-1] / 2e-17, 1e-10)
+    assert_allclose(fair.hitting_probability([N - 1], avoid=[0]), k / (N - 1), 1e-10)
+    with pytest.raises(FloatingPointError):
+        Chain(line(N, 0.25, 0.75)).hitting_time([N - 1])
+
+
+@pytest.mark.parametrize(
+    ("up", "down"), [(0.25, 0.75), (0.5, 1e-17), (0.499, 0.5), (1e-200, 1e-200)]
+)
+def test_a_long_queue_has_a_geometric_law(up, down, random):
+    logs, order = (np.arange(N) - (N - 1) * (up > down)) * np.log(up / down), random.permutation(N)
+    law = np.exp(logs[order]) / np.exp(logs).sum()
+    assert_allclose(Chain(line(N, up, down)[order][:, order]).stationary()[0], law, 1e-9, 1e-290)
+
+
+def test_a_hub_and_a_grid_keep_their_accuracy():
+    k = np.arange(N - 1)
+    resets = sparse.coo_array(
+        ([0.999] * (N - 1) + [0.001] * (N - 1), (np.r_[k, k + 1], np.r_[k + 1, 0 * k]))
+    )
+    law = Chain(with_loops(resets)).stationary()[0]
+    assert_allclose(law[:-1], law[0] * 0.999**k, 1e-9)
+    side, same = line(105, 1e-9, 2e-9), sparse.eye_array(105)
+    grid = Chain((sparse.kron(side, same) + sparse.kron(same, side)) / 2)
+    expected = np.outer(*[0.5 ** np.arange(105)] * 2).ravel()
+    assert_allclose(grid.stationary()[0], expected / expected.sum(), 1e-9)
+
+
+def test_a_chain_that_fills_in_is_iterated(random):
+    shuffles = (sparse.eye_array(N, format="csr")[random.permutation(N)] for _ in range(5))
+    chain = Chain(sum(shuffles) / 5)
+    assert_allclose(chain.stationary()[0], 1 / N, 1e-6)
+    back = 1 + chain.propagate(0) @ chain.hitting_time([0])
+    assert_allclose(back, N, 1e-6)
+
+
+def test_classes_of_all_sizes_agree_with_the_dense_solver(random):
+    labels = np.repeat(np.arange(70), [*random.integers(1, 9, 66), 64, 65, 400, 1])[::-1]
+    weights = random.random((len(labels),) * 2) * (random.random((len(labels),) * 2) < 0.05)
+    weights = weights * (labels[:, None] >= labels) + (labels[:, None] == labels) * 0.1
+    weights[:, -1] += 1e-3
+    order = random.permutation(len(labels))
+    matrix = (weights / weights.sum(1, keepdims=True))[np.ix_(order, order)]
+    thin, full, end = Chain(sparse.csr_array(matrix)), Chain(matrix), [order.argmax()]
+    assert_allclose(thin.hitting_moments(end), full.hitting_moments(end), 1e-9)
+    assert_allclose(thin.hitting_probability([3]), full.hitting_probability([3]), 1e-9)
+    assert sorted(map(len, thin.communicating_classes())) == sorted(np.bincount(labels))
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_classes_periods_and_return_times(form):
+    matrix = np.eye(8)[[1, 4, 3, 5, 1, 2, 0, 7]]
+    matrix[7, [7, 2]] = 0.5
+    chain = Chain(form(matrix))
+    assert [*map(list, chain.communicating_classes())] == [[0], [1, 4], [2, 3, 5], [6], [7]]
+    assert [*map(list, chain.recurrent_classes())] == [[1, 4], [2, 3, 5]]
+    assert [*map(chain.period, range(8)), chain.period()] == [0, 2, 3, 3, 2, 3, 0, 1, 6]
+    assert_allclose(chain.return_time(), [np.inf, 2, 3, 3, 2, 3, np.inf, np.inf])
+    assert_allclose(chain.return_time([5, 1]), [3, 2])
+    assert_allclose(np.array(chain.hitting_moments([2]))[:, 7], [2, 6])
+
+
+def test_a_return_time_beyond_floats_raises():
+    queue = Chain(line(N, 0.25, 0.75))
+    assert_allclose(queue.return_time(0), [1.5])
+    with pytest.raises(FloatingPointError):
+        queue.return_time()
+
+
+def test_paths_follow_the_chain_and_repeat():
+    matrix, start = np.array([[0, 0.3, 0.7], [1, 0, 0], [0.2, 0.2, 0.6]]), np.array([0.5, 0, 0.5])
+    paths = Chain(matrix).sample(start, 2, paths=50_000, rng=1)
+    expect_law("paths", paths @ [9, 3, 1], np.einsum("a,ab,bc->abc", start, matrix, matrix))
+    assert np.array_equal(
+        paths, Chain(sparse.csr_array(matrix)).sample(start, 2, paths=50_000, rng=1)
+    )
+    assert Chain(line(N, 1.0, 0.0)).sample(7, 3).tolist() == [7, 8, 9, 10]
