@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from setup_helpers.arm import emulate
 from setup_helpers.environment import ROOT, prepare
 from setup_helpers.installs import check_installs
 
@@ -62,7 +63,13 @@ def installs(args: list[str]) -> None:
     check_installs(prepare("test", "test"), args)
 
 
-JOBS = {job.__name__: job for job in (run, test, lint, bench, installs)}
+def arm(args: list[str]) -> None:
+    """Cross-check the kernels and the pinned samples for aarch64, under qemu."""
+    emulate("-m", "fastiea", "check")
+    emulate("-m", "tests.samples")
+
+
+JOBS = {job.__name__: job for job in (run, test, lint, bench, installs, arm)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python3 -m setup_helpers", description=__doc__)

@@ -9,6 +9,7 @@ from scipy import stats
 import fastiea as fi
 from fastiea.commands.self_test import expect_law
 from fastiea.kernels.random.splitmix import next_key
+from tests.samples import PINNED
 
 PUBLISHED = [  # SplitMix64 from the state 1234567
     6457827717110365317,
@@ -17,38 +18,6 @@ PUBLISHED = [  # SplitMix64 from the state 1234567
     4593380528125082431,
     16408922859458223821,
 ]
-
-SAMPLES = """
-import hashlib, numpy as np, fastiea as fi
-rng, digest = fi.Rng(7), hashlib.sha256()
-s = fi.PackedBits.random(300, 1100, rng=rng)
-for chi, mu in [(0.5, 0.001), (0.3, 0.05), (0.97, 0.6)]:
-    digest.update(fi.reproduce(s, chi=chi, mu=mu, selection=s.count(), rng=rng).words)
-digest.update(fi.mutate(s.unpack("u1"), mu=0.1, alleles=7, rng=rng))
-digest.update(s.dot(np.arange(1100) / 7))
-for options in {}, {"size": 9, "offspring": 20, "tournament": 2, "crossover": 0.5, "points": 2}:
-    linear = fi.problems.Linear(np.arange(1100) / 7)
-    digest.update(fi.evolve(linear, evaluations=3000, runs=3, seed=1, **options).best)
-array = fi.AppearanceArray([20, 10, 3], alpha=0.5)
-for count in [10] * 30 + [5000]:
-    drawn = array.sample(count, rng=rng)
-    array.update(drawn[:5])
-    digest.update(drawn)
-space, user = fi.trademark.space(), fi.trademark.fluctuating_user()
-for algorithm in fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM(), fi.PreferenceLearner():
-    digest.update(fi.simulate(space, algorithm, user, runs=4, seed=1).best)
-digest.update(rng.normal(size=99_999))
-long = fi.Space([7, 3], chromosomes=30)
-noisy = fi.users.Utility(rng.random((30, 2, 7)), noise=0.3)
-for algorithm in fi.CAPM(), fi.PreferenceLearner():
-    digest.update(fi.simulate(long, algorithm, noisy, runs=2, seed=1).best)
-for _, space, user in fi.tasks.suite(seed=1)[5::2]:
-    for algorithm in fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM(), fi.PreferenceLearner():
-        digest.update(fi.simulate(space, algorithm, user, runs=1, rounds=9, seed=1).best)
-digest.update(fi.Space({"g": fi.Real(3, 999, log=True)}).values(np.arange(9999)[:, None]))
-digest.update(array.probability(drawn, log=True))
-print(digest.hexdigest()[:16])
-"""
 
 
 def draw(rng):
@@ -59,6 +28,23 @@ def test_the_generator_matches_the_published_vectors():
     state = np.array([1234567], np.uint64)
     assert [next_key(state) % 2**64 for _ in PUBLISHED] == PUBLISHED
     assert fi.reference.splitmix64(1234567, 5) == PUBLISHED
+
+
+def test_masks_are_the_words_of_numpys_sfc64():
+    (key,), ones = (
+        fi.reference.splitmix64(fi.Rng(1).__getstate__()["position"], 1),
+        np.ones(64 * 800),
+    )
+    block_key = fi.reference.splitmix64(fi.reference.splitmix64(key, 2)[1], 1)[0]
+    words = fi.crossover(fi.pack(ones), fi.pack(0 * ones), rng=1).words.reshape(-1, 8)
+    for lane, seeds in enumerate(
+        np.array(fi.reference.splitmix64(block_key, 24), "u8").reshape(3, 8).T
+    ):
+        theirs = np.random.SFC64()
+        theirs.state = theirs.state | {"state": {"state": np.append(seeds, np.uint64(1))}}
+        assert np.array_equal(
+            np.roll(words[:, lane], 1), theirs.random_raw(100)
+        )  # the last is first
 
 
 def other_cpus():
@@ -82,7 +68,7 @@ def other_cpus():
     "cpu", [{}, *other_cpus()], ids=lambda cpu: cpu.get("NUMBA_CPU_NAME", "own")
 )
 def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python, cpu):
-    assert python(SAMPLES, **cpu) == "35fe0a70683952ba"
+    assert python("from tests.samples import *; print(digest_of_samples())", **cpu) == PINNED
 
 
 @pytest.mark.parametrize(

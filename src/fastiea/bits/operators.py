@@ -39,6 +39,7 @@ _Recipe: TypeAlias = tuple[int, Array, float, float, float, int]
 
 _NO_TABLE = np.empty((0, 2), np.int64)
 _BOOL, _WORD = np.dtype(bool), np.dtype(np.uint64)
+_AT_ONCE = 64 * BLOCK  # elements that need no thought of memory, threads or Ctrl-C
 _WORD_BLOCK_NS, _GENE_BLOCK_NS = 1_000, 20_000
 
 
@@ -188,7 +189,7 @@ def _vary(
         b = a if second is first else second.words
         if out is None:
             sides = size, a.shape[1]
-            few = size * sides[1] <= BLOCK
+            few = size * sides[1] <= _AT_ONCE
             words = np.empty(sides, _WORD) if few else memory.empty(sides, _WORD, "the result")
             _vary_words(a, b, length, recipe, words, None, threads, rng)
             return PackedBits._wrap(words, length)
@@ -259,9 +260,10 @@ def _vary_words(
 ) -> None:
     pairing, table, chi, mu, rate, points = recipe
     key = next_key(state_of(rng))
-    if out.size <= BLOCK:
+    if out.size <= _AT_ONCE:
+        blocks = (len(out) * first.shape[1] + BLOCK - 1) // BLOCK
         variation.vary_words(
-            first, second, length, pairing, table, chi, mu, rate, points, key, out, one, 0, 1
+            first, second, length, pairing, table, chi, mu, rate, points, key, out, one, 0, blocks
         )
     else:
         args = (first, second, length, *recipe, key, out, one)

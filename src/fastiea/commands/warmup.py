@@ -17,6 +17,7 @@ from fastiea.kernels.compiler.cache import CACHE_FOLDER
 from fastiea.kernels.compiler.jit import compile_for
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs import judging
+from fastiea.kernels.designs.operators import next_site
 from fastiea.kernels.foreign import containers, lists, reals
 from fastiea.kernels.learning.posterior import log_posterior
 from fastiea.kernels.random.masks import BLOCK
@@ -115,7 +116,7 @@ def _harnesses() -> None:
         containers.negate_elements(np.zeros(1, width), 1, -1, 0.5, 1)
     items = [0]
     containers.choose_sites(np.ones(1), 1, 1, np.empty(1, np.int64))
-    containers.next_site(0, 1, 0.5, 0.5)
+    next_site(0, 1, 0.5, 0.5)
     floats = np.zeros(1)
     reals.blend_elements(floats, floats, 0.5, 1), reals.spread_elements(floats, floats, 1.0, 1)
     reals.spread_within(floats, floats, 1.0, floats, floats, 1)

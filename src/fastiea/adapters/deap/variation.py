@@ -18,8 +18,9 @@ from fastiea.adapters._genes import sites
 from fastiea.adapters.deap.classes import container
 from fastiea.adapters.deap.rebinding import choices, quick_random, randint, rebound
 from fastiea.bits.packed import bit_patterns
+from fastiea.kernels.designs.operators import next_site
 from fastiea.kernels.foreign import reals
-from fastiea.kernels.foreign.containers import negate_elements, next_site, swap_elements
+from fastiea.kernels.foreign.containers import negate_elements, swap_elements
 from fastiea.kernels.foreign.lists import READABLE, swap_items, swap_stretch
 
 _FEW_GENES = 48  # below this, a Python loop over coin flips beats a call to a kernel

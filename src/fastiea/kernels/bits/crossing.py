@@ -23,11 +23,9 @@ from fastiea.kernels.compiler.simd import (
 )
 from fastiea.kernels.compiler.views import flat_view, stack_array
 from fastiea.kernels.random.masks import BLOCK, MaskPlan, fill_mask, is_fair
+from fastiea.kernels.random.sfc import next_words, seeded_lanes
 from fastiea.kernels.random.splitmix import (
     ALL_BITS,
-    STRIDE,
-    counters_at,
-    mix,
     to_index,
     to_threshold,
     word_at,
@@ -154,6 +152,52 @@ def fill_crossing(mask: Array, block: Block, crossing: Crossing, key: Word) -> N
         _shape_rows(mask, block, crossing, word_at(key, -2))
 
 
+@inline
+def _cross_rows(
+    fair: bool,
+    first: Array,
+    second: Array,
+    parents: Array,
+    ahead: int,
+    block: Block,
+    key: Word,
+    mask: Array,
+    out: Array,
+) -> None:
+    """Row by row, in vectors. `fair` is a constant, so that each way has a loop of its own."""
+    width, column = block.width, block.column
+    at, lanes = 0, seeded_lanes(word_at(key, block.begin // BLOCK), int64(0))
+    for k in range(block.rows):
+        run = min(width - column, block.words - at)
+        a, b = parents[uint64(2 * k)] * width + column, parents[uint64(2 * k + 1)] * width + column
+        later = uint64(2 * (k + ahead))
+        next_a, next_b = (
+            parents[later] * width + column,
+            parents[later + uint64(1)] * width + column,
+        )
+        prefetch(first, next_a + run - 1)
+        prefetch(second, next_b + run - 1)
+        if run < LANES:
+            coins, lanes = next_words(lanes) if fair else (load(mask, at), lanes)
+            store_first(
+                out, at, run, blend(coins, load_first(first, a, run), load_first(second, b, run))
+            )
+        else:
+            # The last vector may overlap the one before, which is quicker than a masked store. It
+            # is read first, since `out` may be a parent.
+            last = run - LANES
+            coins, lanes = next_words(lanes) if fair else (load(mask, at + last), lanes)
+            tail = blend(coins, load(first, a + last), load(second, b + last))
+            for w in range(0, last, LANES):
+                prefetch(first, next_a + w)
+                prefetch(second, next_b + w)
+                prefetch(out, at + w + _WORDS_AHEAD)
+                coins, lanes = next_words(lanes) if fair else (load(mask, at + w), lanes)
+                store(out, at + w, blend(coins, load(first, a + w), load(second, b + w)))
+            store(out, at + last, tail)
+        at, column = at + run, 0
+
+
 @helper
 def cross_words(
     first: Array,
@@ -170,9 +214,11 @@ def cross_words(
     width, column = block.width, block.column
     # Fair coins are made while waiting for memory.
     fair = (
-        is_fair(crossing.coins) and crossing.rate == 1.0 and not crossing.points and width >= LANES
+        is_fair(crossing.coins)
+        and crossing.rate == 1.0
+        and not crossing.points
+        and width >= _NARROW
     )
-    coins_key = word_at(key, block.begin // BLOCK)
     if not fair:
         fill_crossing(mask, block, crossing, key)
     if width < _NARROW:
@@ -187,25 +233,7 @@ def cross_words(
                 b = second_words[uint64(parents[uint64(2 * row + 1)] * width + w)]
                 out[uint64(at)], row = blend(mask[uint64(at)], a, b), row + 1
         return
-    at = 0
-    for k in range(block.rows):
-        run = min(width - column, block.words - at)
-        a, b = parents[2 * k] * width + column, parents[2 * k + 1] * width + column
-        later = uint64(2 * (k + ahead))
-        next_a, next_b = parents[later] * width, parents[later + uint64(1)] * width
-        counters, whole = counters_at(coins_key, at), run & -LANES
-        for w in range(0, whole, LANES):
-            prefetch(first, next_a + column + w)
-            prefetch(second, next_b + column + w)
-            prefetch(out, at + w + _WORDS_AHEAD)
-            coins = mix(counters) if fair else load(mask, at + w)
-            store(out, at + w, blend(coins, load(first, a + w), load(second, b + w)))
-            counters += STRIDE
-        prefetch(first, next_a + width - 1)
-        prefetch(second, next_b + width - 1)
-        if whole < run:
-            left = run - whole
-            coins = mix(counters) if fair else load(mask, at + whole)
-            tail_a, tail_b = load_first(first, a + whole, left), load_first(second, b + whole, left)
-            store_first(out, at + whole, left, blend(coins, tail_a, tail_b))
-        at, column = at + run, 0
+    if fair:
+        _cross_rows(np.bool_(True), first, second, parents, ahead, block, key, mask, out)
+    else:
+        _cross_rows(np.bool_(False), first, second, parents, ahead, block, key, mask, out)

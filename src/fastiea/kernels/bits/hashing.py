@@ -4,7 +4,6 @@ from numba import uint64
 
 from fastiea._support.aliases import Array, Word
 from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
-from fastiea.kernels.compiler.simd import LANES, any_set, load_first
 from fastiea.kernels.random.splitmix import GAMMA
 
 EMPTY = -1
@@ -32,11 +31,10 @@ def hash_row(row: Array) -> Word:
 @inline
 def same_row(a: Array, b: Array) -> bool:
     """Whether two contiguous rows of 64-bit integers are equal."""
-    differing = False
-    for k in range(0, len(a), LANES):
-        count = min(LANES, len(a) - k)
-        differing |= any_set(load_first(a, k, count) ^ load_first(b, k, count))
-    return not differing
+    differing = a[0] ^ b[0]
+    for k in range(1, len(a)):
+        differing |= a[k] ^ b[k]
+    return differing == 0
 
 
 @inline

@@ -24,7 +24,7 @@ from fastiea.kernels.compiler.simd import (
     store,
     to_floats,
 )
-from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array
+from fastiea.kernels.compiler.views import flat_view, retyped, rows_view, stack_array
 
 _IMPOSSIBLE = -1e30  # stands for log 0, since a count of zero times -inf would be NaN
 _DECAY_CUTOFF = 345.0  # factors below 1e-150 become zero, so no product of two is subnormal
@@ -69,8 +69,8 @@ def _carve(floats: Array, parents: int, width: int) -> _Workspace:
     vectors = 2 + width * LANES
     shares = vectors + 3 * n * LANES
     return _Workspace(
-        prepared=flat_view(floats, 0, 2).view(np.int64),
-        strings=rows_view(floats.view(np.uint64), 2, width, LANES),
+        prepared=retyped(flat_view(floats, 0, 2), np.int64),
+        strings=rows_view(retyped(floats, np.uint64), 2, width, LANES),
         to_child=rows_view(floats, vectors, n, LANES),
         left=rows_view(floats, vectors + n * LANES, n, LANES),
         right=rows_view(floats, vectors + 2 * n * LANES, n, LANES),

@@ -10,6 +10,7 @@ from fastiea._support.aliases import Array, Word
 from fastiea.kernels.bits.crossing import (
     MASK_WORDS,
     PARENT_SLOTS,
+    Block,
     Crossing,
     blend,
     cross_words,
@@ -18,20 +19,20 @@ from fastiea.kernels.bits.crossing import (
     rows_ahead,
 )
 from fastiea.kernels.bits.packing import clear_padding, first_bits, pack_rows, unpack_run
-from fastiea.kernels.compiler.jit import helper, kernel, short_kernel
+from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
 from fastiea.kernels.compiler.scalars import trailing_zeros
-from fastiea.kernels.compiler.simd import LANES, store
-from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array, unsigned_view
+from fastiea.kernels.compiler.simd import LANES, load, store
+from fastiea.kernels.compiler.views import flat_view, retyped, rows_view, stack_array, unsigned_view
 from fastiea.kernels.compiler.wide import blend64
 from fastiea.kernels.random.alias import draw_alias
 from fastiea.kernels.random.masks import BLOCK, fill_mask, flip_bits, plan_mask
+from fastiea.kernels.random.sfc import SEED_WORDS, next_words, seeded_lanes
 from fastiea.kernels.random.splitmix import (
-    STRIDE,
-    counters_at,
-    mix,
+    GAMMA,
+    fill_words,
     next_key,
     other_allele,
-    scale,
+    scale_lanes,
     word_at,
 )
 
@@ -45,27 +46,41 @@ CLONED = 4  # row k of the first population alone
 _PARENTS, _CROSSOVER, _FLIPS, _ALLELES = range(4)  # the streams of one call
 
 
+@inline
+def _draw_words(words: Array, key: Word, block: Block, count: int) -> None:
+    """Two for each child. A block's first and last may be in others too, and get the same there."""
+    if block.rows <= SEED_WORDS:
+        fill_words(words, count, uint64(key) + uint64(2 * block.row) * GAMMA)
+        return
+    lanes = seeded_lanes(word_at(key, -2 - block.row), int64(0))
+    for k in range(0, count, LANES):
+        drawn, lanes = next_words(lanes)
+        store(words, k, drawn)
+    for k in (0, 1, 2 * block.rows - 2, 2 * block.rows - 1):
+        words[k] = word_at(key, 2 * block.row + k)
+
+
 @helper
 def _choose_parents(
-    pairing: int, table: Array, size: int, key: Word, child: int, children: int, parents: Array
+    pairing: int, table: Array, size: int, key: Word, block: Block, children: int, parents: Array
 ) -> None:
-    """Write the two parent rows of `children` children, from number `child` on."""
+    """Write the two parent rows of `children` children, from the block's first on."""
     if pairing in (SAME_ROW, CLONED):
         for k in range(2 * children):
-            parents[k] = child + (k >> 1)
+            parents[k] = block.row + (k >> 1)
     elif pairing == NAMED:
-        named = flat_view(table, 2 * child, 2 * children)
+        named = flat_view(table, 2 * block.row, 2 * children)
         for k in range(2 * children):
             parents[k] = named[k]
     else:
-        words, counters = parents.view(np.uint64), counters_at(key, 2 * child)
-        for k in range(0, 2 * children, LANES):
-            drawn = mix(counters)
-            store(words, k, scale(drawn, uint64(size)) if pairing == UNIFORM else drawn)
-            counters += STRIDE
+        words = retyped(parents, np.uint64)
+        _draw_words(words, key, block, 2 * children)
         if pairing == WEIGHTED:
             for k in range(2 * children):
                 parents[k] = draw_alias(table, words[k])
+        else:
+            for k in range(0, 2 * children, LANES):
+                store(words, k, scale_lanes(load(words, k), size))
 
 
 @kernel
@@ -98,12 +113,12 @@ def vary_words(
     for index in range(start, stop):
         block = locate(index, rows, width)
         if one is None:
-            children = flat_view(out, block.begin, block.words).view(np.uint64)
+            children = retyped(flat_view(out, block.begin, block.words), np.uint64)
         else:
             children = flat_view(stack_array(BLOCK, np.uint64), 0, block.words)
         if pairing != CLONED:
             known = min(block.rows + ahead, rows - block.row)  # later prefetches go anywhere
-            _choose_parents(pairing, table, len(first), parents_key, block.row, known, parents)
+            _choose_parents(pairing, table, len(first), parents_key, block, known, parents)
             cross_words(
                 first, second, parents, ahead, block, crossing, crossing_key, mask, children
             )
@@ -175,7 +190,7 @@ def vary_genes(
     for index in range(start, stop):
         block = locate(index, rows, width)
         parents_key = word_at(key, _PARENTS)
-        _choose_parents(pairing, table, len(first), parents_key, block.row, block.rows, parents)
+        _choose_parents(pairing, table, len(first), parents_key, block, block.rows, parents)
         fill_crossing(coins, block, crossing, crossing_key)
         fill_mask(flips, block.words, flipping, word_at(word_at(key, _FLIPS), index))
         alleles_key, mutated = word_at(word_at(key, _ALLELES), index), 0

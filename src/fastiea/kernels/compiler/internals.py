@@ -9,6 +9,8 @@ ADVICE = (
 
 try:
     from numba.core import cgutils
+    from numba.core.codegen import JITCodeLibrary
+    from numba.core.compiler import Compiler
     from numba.core.compiler_lock import global_compiler_lock
     from numba.core.imputils import impl_ret_borrowed, lower_constant
     from numba.core.registry import CPUDispatcher
@@ -24,6 +26,8 @@ __all__ = [
     "AttributeTemplate",
     "CPUDispatcher",
     "CompileResultWAP",
+    "Compiler",
+    "JITCodeLibrary",
     "cgutils",
     "global_compiler_lock",
     "impl_ret_borrowed",

@@ -1,7 +1,10 @@
 """How kernels are compiled."""
 
+import contextlib
+import contextvars
+import gc
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
@@ -15,6 +18,7 @@ from fastiea.kernels.compiler.internals import (
     global_compiler_lock,
     normalize_signature,
 )
+from fastiea.kernels.compiler.linking import HelperCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,6 +27,11 @@ EXACT_ARITHMETIC = {"fastmath": False, "error_model": "numpy"}
 # Numba takes each of these from the first caller unless it is set, and the result would be cached.
 # Without its runtime, arrays are not reference-counted and allocation does not compile.
 _OPTIONS = EXACT_ARITHMETIC | {"_nrt": False, "forceinline": False}
+_HELPER_OPTIONS = _OPTIONS | {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": HelperCompiler,
+}
 
 
 class Takes(NamedTuple):
@@ -36,24 +45,48 @@ class ArgumentTypeError(numba.TypingError, TypeError):
     """A kernel was given a type that it does not take, by Python or by compiled code."""
 
 
+_compiling_a_kernel = contextvars.ContextVar("compiling_a_kernel", default=False)
+
+
+@contextlib.contextmanager
+def _kernel_settings() -> Iterator[None]:
+    # Kernels cannot run as Python, so NUMBA_DISABLE_JIT applies to users' code alone.
+    disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+    outer, collecting = _compiling_a_kernel.set(True), gc.isenabled()
+    gc.disable()  # searching a compile's many objects for garbage would take a tenth of its time
+    try:
+        yield
+    finally:
+        numba.config.DISABLE_JIT = disabled
+        _compiling_a_kernel.reset(outer)
+        if collecting:
+            gc.enable()
+
+
 class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         super().__init__(function, targetoptions=_OPTIONS | options | {"nopython": True})
-        self._cache = KernelCache(function)
+        self._cache, self._as_helper = KernelCache(function), False
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Within another kernel it is a helper, so that its machine code is not made twice."""
+        if not _compiling_a_kernel.get():
+            return super()._numba_type_
+        if not self._as_helper:
+            self._as_helper = bool(helper(self.py_func))
+            self.typingctx.refresh()
+        return self.typingctx.resolve_value_type(self.py_func)
 
     def compile(self, signature: Any) -> Any:
         self._check_types(normalize_signature(signature)[0])
-        with global_compiler_lock:
-            # Kernels cannot run as Python, so NUMBA_DISABLE_JIT applies to users' code alone.
-            disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+        with global_compiler_lock, _kernel_settings():
             try:
                 return super().compile(signature)
             except Exception as error:
                 if ADVICE not in getattr(error, "__notes__", ()):
                     error.add_note(ADVICE)
                 raise
-            finally:
-                numba.config.DISABLE_JIT = disabled
 
     def _check_types(self, kinds: Any) -> None:
         for parameter, kind in zip(inspect.signature(self.py_func).parameters.values(), kinds):
@@ -79,12 +112,12 @@ def short_kernel(function: F) -> F:
 
 def helper(function: F) -> F:
     """A function that only compiled code calls."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    return cast(F, register_jitable(**_HELPER_OPTIONS)(function))
 
 
 def inline(function: F) -> F:
     """A helper that is always merged into its caller."""
-    return cast(F, register_jitable(**_OPTIONS | {"forceinline": True})(function))
+    return cast(F, register_jitable(**_HELPER_OPTIONS | {"forceinline": True})(function))
 
 
 def macro(function: F) -> F:

@@ -22,6 +22,17 @@ def leading_zeros(_: Any, word: Any) -> Any:
 
 
 @intrinsic
+def high_product(_: Any, a: Any, b: Any) -> Any:
+    """The upper word of the product of two words."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        product = builder.mul(*(builder.zext(arg, ir.IntType(128)) for arg in args))
+        return builder.trunc(builder.lshr(product, product.type(64)), ir.IntType(64))
+
+    return types.uint64(types.uint64, types.uint64), emit
+
+
+@intrinsic
 def unpredictable(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """A choice between two scalars that LLVM must not turn into a branch."""
 

@@ -131,6 +131,33 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, Lanes(array.dtype)), emit
 
 
+def _has(context: Any, feature: str) -> bool:
+    return feature in context.codegen().magic_tuple()[2]
+
+
+def _half(builder: Any, lanes: Any, which: int) -> Any:
+    size = lanes.type.count // 2
+    order = ir.VectorType(cgutils.int32_t, size)([*range(which * size, (which + 1) * size)])
+    return builder.shuffle_vector(lanes, lanes, order)
+
+
+def _store_in_pieces(builder: Any, pointer: Any, count: Any, lanes: Any) -> None:
+    """A store for each binary digit of `count`. AVX2's masked ones are slow, and NEON has none."""
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (whole, part):
+        with whole:
+            builder.store(lanes, pointer, align=8)
+        with part:
+            pointer = builder.bitcast(pointer, lanes.type.element.as_pointer())
+            for size in (4, 2, 1):
+                piece, taken = _half(builder, lanes, 0), builder.and_(count, count.type(size))
+                with builder.if_then(cgutils.is_true(builder, taken)):
+                    builder.store(piece, builder.bitcast(pointer, piece.type.as_pointer()), align=8)
+                lanes = builder.select(
+                    cgutils.is_true(builder, taken), _half(builder, lanes, 1), piece
+                )
+                pointer = builder.gep(pointer, [taken])
+
+
 def _first_lanes(builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", _ramp(), broadcast(builder, count))
 
@@ -155,6 +182,9 @@ def store_first(_: Any, words: Any, at: Any, count: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = _vector_address(context, builder, signature, args, args[2])
+        if not _has(context, "+avx512f"):
+            _store_in_pieces(builder, pointer, args[2], args[3])
+            return
         wanted = _first_lanes(builder, args[2])
         name = f"llvm.masked.store.v8{'f' if lanes.dtype == types.float64 else 'i'}64.p0"
         _call(builder, name, ir.VoidType(), args[3], pointer, cgutils.int32_t(8), wanted)
@@ -228,7 +258,7 @@ def look_up16(_: Any, table: Any, at: Any, indices: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         entries = address(context, builder, table, args[0], args[1], cgutils.intp_t(16))
         entries, words = builder.bitcast(entries, ir.IntType(64).as_pointer()), args[2].type
-        if "+avx512f" in context.codegen().magic_tuple()[2]:  # LLVM does not find this by itself
+        if _has(context, "+avx512f"):  # LLVM does not find this by itself
             halves = builder.bitcast(entries, words.as_pointer())
             low, high = (
                 builder.load(builder.gep(halves, [cgutils.intp_t(k)]), align=8) for k in (0, 1)
@@ -255,15 +285,16 @@ def at_most(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def quarters_below(_: Any, words: Any, limit: Any) -> Any:
-    """Bit k says whether the k-th of a vector's 32 quarter words is below a 16-bit `limit`."""
+def square(_: Any, words: Any) -> Any:
+    """Of each lane, as a signed 32-bit number: a product that every CPU has."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        quarters = builder.bitcast(args[0], ir.VectorType(ir.IntType(16), 32))
-        flags = builder.icmp_unsigned("<", quarters, broadcast(builder, args[1], 32))
-        return builder.zext(builder.bitcast(flags, ir.IntType(32)), ir.IntType(64))
+        low = builder.sext(
+            builder.trunc(args[0], ir.VectorType(ir.IntType(32), LANES)), args[0].type
+        )
+        return builder.mul(low, low)
 
-    return types.uint64(words, types.uint16), emit
+    return words(words), emit
 
 
 @intrinsic

@@ -67,6 +67,26 @@ def unsigned_view(_: Any, array: Any) -> Any:
 
 
 @intrinsic
+def retyped(_: Any, array: Any, dtype: Any) -> Any:
+    """`array.view(dtype)` for a C-contiguous array. Numba's own takes far longer to compile."""
+    kind = array.copy(dtype=dtype.dtype)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        view, element = (
+            context.make_array(array)(context, builder, args[0]),
+            context.get_data_type(kind.dtype),
+        )
+        *shape, last = cgutils.unpack_tuple(builder, view.shape, array.ndim)
+        old, new = (cgutils.intp_t(each.dtype.bitwidth // 8) for each in (array, kind))
+        shape.append(builder.udiv(builder.mul(last, old, flags=["nuw"]), new))
+        return emit_array(
+            context, builder, kind, builder.bitcast(view.data, element.as_pointer()), shape
+        )
+
+    return (kind(array, dtype), emit) if array.layout == "C" else None
+
+
+@intrinsic
 def array_at(_: Any, address: Any, size: Any, dtype: Any) -> Any:
     """`size` elements at an address that C has given."""
     kind = types.Array(dtype.dtype, 1, "C")

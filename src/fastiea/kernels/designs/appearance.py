@@ -26,7 +26,7 @@ from fastiea.kernels.compiler.simd import (
     store,
     store_first,
 )
-from fastiea.kernels.compiler.views import flat_view, stack_array
+from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
 from fastiea.kernels.designs.operators import SITE_SPAN, gene_at, mutate_by
 from fastiea.kernels.random.alias import draw_alias
 from fastiea.kernels.random.elementary import exp, log, log1p
@@ -270,11 +270,11 @@ def draw_cells(
 ) -> None:
     """Draw rows `start` to `stop`; `aliases`, over the excesses, may replace the tree."""
     parts, genes, words = parts_of(ARRAY, state), out.shape[1], stack_array(64, np.uint64)
-    excess, leaves, indices = parts.head.total_excess, parts.head.count, words.view(np.int64)
+    excess, leaves, indices = parts.head.total_excess, parts.head.count, retyped(words, np.int64)
     above_floor = to_threshold(_picked_share(parts.head))
     for first in range(start, stop, 64):
         count, batch_key = min(64, stop - first), word_at(key, first)
-        batch = flat_view(out, first * genes, count * genes).view(np.uint64)
+        batch = retyped(flat_view(out, first * genes, count * genes), np.uint64)
         # Overwriting uniform rows with picked cells is cheaper than a branch for each row.
         _fill_uniform(parts, word_at(batch_key, 0), batch)
         picked_rows = bernoulli_word(word_at(batch_key, 1), above_floor) & first_bits(count)

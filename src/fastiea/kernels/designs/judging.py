@@ -24,7 +24,7 @@ from fastiea.kernels.compiler.simd import (
     splat,
     sum_floats,
 )
-from fastiea.kernels.compiler.views import pinned
+from fastiea.kernels.compiler.views import pinned, retyped
 from fastiea.kernels.designs.operators import as_rows
 from fastiea.kernels.designs.scales import in_ranges
 from fastiea.kernels.random.draws import to_normal
@@ -158,7 +158,7 @@ def judge_by_ideal(
 def judge_by_c(data: Array, shown: Array, moment: Moment, scores: Array, utilities: Array) -> None:
     """`data` holds the bits of the scoring function's address, and of the utility's if noisy."""
     (size, chromosomes, genes), (run, round_, rng) = shown.shape, moment
-    for address, out in zip(data.view(np.uint64), (scores, utilities)):
+    for address, out in zip(retyped(data, np.uint64), (scores, utilities)):
         for k in range(size):
             out[k] = np.nan  # so that a function which writes nothing is caught
         designs, seed = shown.ctypes.data, position_of(rng)[0]

@@ -12,10 +12,12 @@ from numba import int64, uint8, uint64
 from fastiea._support.aliases import Array, Stream, Word
 from fastiea.kernels.bits.packing import first_bits
 from fastiea.kernels.compiler.jit import inline, short_kernel
-from fastiea.kernels.compiler.scalars import trailing_zeros, unpredictable
+from fastiea.kernels.compiler.scalars import high_product, trailing_zeros, unpredictable
 from fastiea.kernels.compiler.simd import LANES, load_first, popcount, store_first, where
 from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array
+from fastiea.kernels.random.elementary import log, log1p
 from fastiea.kernels.random.splitmix import (
+    ALL_BITS,
     GAMMA,
     advance,
     bernoulli_word,
@@ -23,10 +25,13 @@ from fastiea.kernels.random.splitmix import (
     other_allele,
     to_index,
     to_threshold,
+    to_unit,
+    word_at,
 )
 
 SITE_SPAN = 512
 SITE_SLOTS = SITE_SPAN + 8
+_RARE = 0.3  # expected sites
 
 
 @inline
@@ -45,8 +50,13 @@ def copy_row(source: Array, target: Array) -> None:
 
 @inline
 def gene_at(position: Word, genes: int) -> Word:
-    """Which gene of its chromosome a flat position holds: position % genes, without dividing."""
-    return position - uint64(genes * int64((int64(position) + 0.5) * (1.0 / genes)))
+    """Which gene of its chromosome a flat position holds: position % genes.
+
+    The division is the same at every position, so a loop does it once.
+    """
+    return position - uint64(genes) * high_product(
+        position + uint64(1), ALL_BITS // uint64(max(genes, 1))
+    )
 
 
 @short_kernel
@@ -75,14 +85,27 @@ def cross_picks(shown: Array, picks: Array, out: Array, rng: Stream) -> None:
             at += length
 
 
+@short_kernel
+def next_site(start: int, length: int, rate: float, unit: float) -> int:
+    """The first gene from `start` that is chosen at a rate in (0, 1), or else `length`."""
+    return start + int64(min(-log(1.0 - unit) / log1p(rate / (1.0 - rate)), length - start))
+
+
 @inline
-def list_sites(first: int, genes: int, threshold: Word, key: Word, sites: Array) -> int:
+def list_sites(first: int, genes: int, rate: float, key: Word, sites: Array) -> int:
     """List which of up to SITE_SPAN of `genes` genes, from `first`, mutate; and count them.
 
     One loop over this list mispredicts its end once, where a loop for each word would each time.
     """
-    count = 0
-    for start in range(first, min(first + SITE_SPAN, genes), 64):
+    count, stop, threshold = 0, min(first + SITE_SPAN, genes), to_threshold(rate)
+    if (stop - first) * rate < _RARE:  # then one draw mostly shows that none does
+        while True:
+            unit = to_unit(word_at(key, count))
+            first = stop if unit >= (stop - first) * rate else next_site(first, stop, rate, unit)
+            if first == stop:
+                return count
+            sites[uint64(count)], first, count = first, first + 1, count + 1
+    for start in range(first, stop, 64):
         pending = bernoulli_word(key + uint64(2 * start) * GAMMA, threshold) & first_bits(
             genes - start
         )
@@ -108,7 +131,7 @@ def mutate_unordered(
     genes = flat_view(designs, 0, designs.size)
     sites, words = stack_array(SITE_SLOTS, np.uint64), stack_array(SITE_SPAN, np.uint64)
     for first in range(0, len(genes), SITE_SPAN):
-        count = list_sites(first, len(genes), to_threshold(mu), advance(rng), sites)
+        count = list_sites(first, len(genes), mu, advance(rng), sites)
         fill_words(words, count, advance(rng))
         for k in range(count):
             at = sites[k]
@@ -129,7 +152,7 @@ def mutate_by(
     """
     sites, proposals = stack_array(SITE_SLOTS, np.uint64), stack_array(SITE_SPAN, np.int64)
     for first in range(0, len(genes), SITE_SPAN):
-        count = list_sites(first, len(genes), to_threshold(mu), advance(rng), sites)
+        count = list_sites(first, len(genes), mu, advance(rng), sites)
         propose(source, genes, flat_view(sites, 0, count), rng, proposals)
         for k in range(count):
             genes[sites[k]] = proposals[k]

@@ -16,7 +16,7 @@ from fastiea.kernels.compiler.jit import helper, inline, macro
 from fastiea.kernels.compiler.layout import Layout
 from fastiea.kernels.compiler.scalars import unpredictable
 from fastiea.kernels.compiler.simd import LANES, bits_of, from_bits, minimum, round_down, store
-from fastiea.kernels.compiler.views import flat_view
+from fastiea.kernels.compiler.views import flat_view, retyped
 from fastiea.kernels.random.elementary import as_words, log1p, log_of_normal
 from fastiea.kernels.random.splitmix import STRIDE, counters_at, mix
 
@@ -77,8 +77,8 @@ def draw_more(flips: Any) -> None:
         gaps = minimum(log_of_normal(units) * -spacing, float64(MAX_CHILDREN))
         whole = round_down(gaps)
         rest = minimum(round_down((gaps - whole) * float64(length)) + 1.0, float64(length))
-        store(new_children.view(np.uint64), k, as_words(whole))
-        store(new_genes.view(np.uint64), k, as_words(rest))
+        store(retyped(new_children, np.uint64), k, as_words(whole))
+        store(retyped(new_genes, np.uint64), k, as_words(rest))
         counters += STRIDE
     child, gene = head.child, head.gene
     for k in range(_BATCH):

@@ -24,6 +24,7 @@ from fastiea.kernels.compiler.simd import (
     sum_floats,
     where,
 )
+from fastiea.kernels.compiler.views import retyped
 from fastiea.kernels.random.splitmix import ALL_BITS
 
 # The kinds of problem, and their tallies.
@@ -76,7 +77,7 @@ def _leading_ones(row: Array, word: int, length: int) -> int:
 @inline
 def _weigh(weights: Array, row: Array) -> float:
     """The sum of the weights of a row's ones. Two totals halve the chain of additions."""
-    octets, even, odd = row.view(np.uint8), splat(0.0), splat(0.0)
+    octets, even, odd = retyped(row, np.uint8), splat(0.0), splat(0.0)
     for k in range(0, len(octets), 2):
         even = where(octets[uint64(k)], even + load(weights, LANES * k), even)
         odd = where(octets[uint64(k + 1)], odd + load(weights, LANES * (k + 1)), odd)
@@ -93,7 +94,7 @@ def _weigh_pairs(problem: Any, part: int, gene: int, row: Array) -> float:
         for k in blocks:
             total += pairs[k] * bit_at(row, columns[k])
         return total
-    octets, totals = row.view(np.uint8), splat(0.0)
+    octets, totals = retyped(row, np.uint8), splat(0.0)
     for k in blocks:
         totals += where(octets[uint64(columns[k])], load(pairs, LANES * int64(k)), splat(0.0))
     return sum_floats(totals)
@@ -136,7 +137,7 @@ def score_rows(problem: Any, rows: Array, tallies: Array, scores: Array) -> None
     """Score and tally whole rows, whose padding is zero."""
     kind, length = problem.head.kind, problem.head.length
     if kind == COUNTING:
-        counts = scores.view(np.int64)
+        counts = retyped(scores, np.int64)
         count_rows(rows, length, counts)
         for k in range(len(rows)):
             tallies[k, 0], scores[k] = counts[k], problem.table[uint64(counts[k])]

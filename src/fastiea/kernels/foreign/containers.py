@@ -1,7 +1,7 @@
 """Variation for genes that live in another library's containers, and may be of any type."""
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint64
 
 from fastiea._support.aliases import Array, Word
 from fastiea.kernels.bits.packing import first_bits
@@ -10,7 +10,6 @@ from fastiea.kernels.compiler.scalars import trailing_zeros
 from fastiea.kernels.compiler.views import stack_array
 from fastiea.kernels.compiler.wide import swap64
 from fastiea.kernels.designs.operators import SITE_SLOTS, SITE_SPAN, list_sites
-from fastiea.kernels.random.elementary import log, log1p
 from fastiea.kernels.random.splitmix import advance, bernoulli_word, to_threshold, word_at
 
 
@@ -22,16 +21,10 @@ def choose_sites(rates: Array, length: int, key: int, out: Array) -> int:
     for row, rate in enumerate(rates):
         end = (row + 1) * length
         for first in range(row * length, end, SITE_SPAN):
-            for k in range(list_sites(first, end, to_threshold(rate), advance(rng), sites)):
+            for k in range(list_sites(first, end, rate, advance(rng), sites)):
                 out[total] = sites[k]
                 total += 1
     return total
-
-
-@short_kernel
-def next_site(start: int, length: int, rate: float, unit: float) -> int:
-    """The first gene from `start` that is chosen at a rate in (0, 1), or else `length`."""
-    return start + int64(min(-log(1.0 - unit) / log1p(rate / (1.0 - rate)), length - start))
 
 
 @inline

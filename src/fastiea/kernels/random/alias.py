@@ -6,6 +6,7 @@ from numba import int64, uint64
 from fastiea._support.aliases import Array, Word
 from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
 from fastiea.kernels.compiler.scalars import unpredictable
+from fastiea.kernels.compiler.views import retyped
 from fastiea.kernels.random.splitmix import to_index
 
 _FULL = 2**62
@@ -43,7 +44,7 @@ def build_alias(weights: Array, table: Array) -> None:
     total = 0.0
     for weight in weights:
         total += weight / weights[heaviest]  # their plain sum may overflow
-    shares = table.view(np.float64)  # column 0 holds shares until they become thresholds
+    shares = retyped(table, np.float64)  # column 0 holds shares until they become thresholds
     for k in range(size):
         shares[k, 0] = weights[k] / weights[heaviest] * (size / total)
         table[k, 1] = heaviest

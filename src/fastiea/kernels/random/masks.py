@@ -7,7 +7,7 @@ with probability rest. Only IEEE arithmetic is used, no libm, so every CPU gives
 Planning pays from a few thousand bits on. For fewer, there is `splitmix.bernoulli_word`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, uint64
@@ -15,15 +15,18 @@ from numba import int64, uint64
 from fastiea._support.aliases import Array, Word
 from fastiea.kernels.compiler.jit import helper, inline
 from fastiea.kernels.compiler.simd import LANES, load, look_up16, ramp, splat, store
-from fastiea.kernels.compiler.views import stack_array
-from fastiea.kernels.random.splitmix import ALL_BITS, STRIDE, counters_at, mix, to_unit
+from fastiea.kernels.compiler.views import retyped, stack_array
+from fastiea.kernels.random.sfc import SEED_WORDS, next_words, seeded_lanes
+from fastiea.kernels.random.splitmix import ALL_BITS, STRIDE, counters_at, fill_words, mix, to_unit
 
 BLOCK = 2048
 """Words in a block: its mask stays in the L1 cache."""
 
+_SEEDS = 2 * SEED_WORDS  # the words of a block's stream before those of its points
 _MAX_DIGITS = 10
 _POINT_COST = 5.0  # of one Poisson point, in random words
 _DEALING_COST = 2.0  # of giving one row its part of a word
+_COPY, _OR, _AND = range(3)
 _NEGLIGIBLE = 2.0**-60
 
 
@@ -111,10 +114,10 @@ def plan_mask(p: float, words: int, length: int) -> MaskPlan:
 
 
 @inline
-def _scatter(words: Array, plan: MaskPlan, key: Word, counters: Word) -> None:
+def _scatter(words: Array, plan: MaskPlan, key: Word) -> None:
     """Set or toggle the bits of `words` that the Poisson process lands on."""
-    drawn = stack_array(LANES, np.uint64)
-    points, octets = drawn.view(np.uint32), words.view(np.uint8)
+    drawn, counters = stack_array(LANES, np.uint64), counters_at(key, _SEEDS)
+    points, octets = retyped(drawn, np.uint32), retyped(words, np.uint8)
     for left in range(_poisson(plan, key), 0, -points.size):
         store(drawn, 0, mix(counters))
         counters += STRIDE
@@ -144,28 +147,48 @@ def _deal(mask: Array, rows: int, sharing: int) -> None:
         store(mask, first, look_up16(mask, drawn, (starts >> 6) - drawn) >> (starts & 63))
 
 
+@inline
+def _with_digit(how: int, mask: Array, count: int, even: Any, odd: Any) -> Any:
+    """Two generators take turns, since each step of one must wait for its last."""
+    for at in range(0, count, 2 * LANES):
+        (low, even), (high, odd) = next_words(even), next_words(odd)
+        if how == _OR:
+            low, high = low | load(mask, at), high | load(mask, at + LANES)
+        elif how == _AND:
+            low, high = low & load(mask, at), high & load(mask, at + LANES)
+        store(mask, at, low)
+        store(mask, at + LANES, high)
+    return even, odd
+
+
+@inline
+def _combine_digits(mask: Array, count: int, plan: MaskPlan, key: Word) -> None:
+    """From the last digit up: OR takes a probability q to (1 + q) / 2, and AND to q / 2.
+
+    The cheapest plan has no trailing zero, so its first step is a plain copy.
+    """
+    even, odd = seeded_lanes(key, int64(0)), seeded_lanes(key, int64(SEED_WORDS))
+    even, odd = _with_digit(int64(_COPY), mask, count, even, odd)
+    for place in range(1, plan.digits):
+        if plan.head >> place & 1:
+            even, odd = _with_digit(int64(_OR), mask, count, even, odd)
+        else:
+            even, odd = _with_digit(int64(_AND), mask, count, even, odd)
+
+
 @helper
 def fill_mask(mask: Array, words: int, plan: MaskPlan, key: Word) -> None:
-    """Draw `words` words into `mask`, which has room for whole vectors. Padding is arbitrary."""
+    """Draw `words` words into `mask`, which has room for pairs of vectors. The rest is spoilt."""
     count = ((words - 1) >> plan.sharing) + 1
-    counters = counters_at(key, 0)
-    # From the last digit up: OR takes a probability q to (1 + q) / 2, and AND to q / 2. The
-    # cheapest plan has no trailing zero, so its first step is a plain copy.
     if plan.digits == 0:
         for at in range(0, count, LANES):
             store(mask, at, splat(uint64(0)))
+    elif plan.digits == 1 and count <= _SEEDS:
+        fill_words(mask, count, key)
     else:
-        for at in range(0, count, LANES):
-            store(mask, at, mix(counters))
-            counters += STRIDE
-    for place in range(1, plan.digits):
-        digit = ALL_BITS if plan.head >> place & 1 else uint64(0)
-        for at in range(0, count, LANES):
-            old, new = load(mask, at), mix(counters)
-            store(mask, at, (old & new) | ((old | new) & digit))
-            counters += STRIDE
+        _combine_digits(mask, count, plan, key)
     if plan.mean:
-        _scatter(mask[:count], plan, key, counters)
+        _scatter(mask[:count], plan, key)
     if plan.inverted:
         for at in range(0, count, LANES):
             store(mask, at, load(mask, at) ^ ALL_BITS)
@@ -177,7 +200,7 @@ def fill_mask(mask: Array, words: int, plan: MaskPlan, key: Word) -> None:
 def flip_bits(words: Array, plan: MaskPlan, key: Word, scratch: Array) -> None:
     """XOR up to a block of `words` with the mask that `fill_mask` would draw."""
     if plan.digits == plan.sharing == 0 and not plan.inverted:
-        _scatter(words, plan, key, counters_at(key, 0))
+        _scatter(words, plan, key)
         return
     fill_mask(scratch, words.size, plan, key)
     whole = words.size & -LANES

@@ -12,9 +12,10 @@ from numba import float64, int64, uint64
 
 from fastiea._support.aliases import Array, Stream, Word
 from fastiea.kernels.compiler.jit import inline, short_kernel
+from fastiea.kernels.compiler.quarters import quarters_below
 from fastiea.kernels.compiler.rng_type import position_of
-from fastiea.kernels.compiler.scalars import fetch_add, trailing_zeros
-from fastiea.kernels.compiler.simd import LANES, quarters_below, ramp, store, to_floats
+from fastiea.kernels.compiler.scalars import fetch_add, high_product, trailing_zeros
+from fastiea.kernels.compiler.simd import LANES, ramp, store, to_floats
 from fastiea.kernels.random.elementary import as_floats
 
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -54,16 +55,27 @@ def fill_words(out: Array, count: int, key: Word) -> None:
 
 @inline
 def scale(word: Word, count: Word) -> Word:
-    """floor(word * count / 2**64) for count <= MAX_CHOICES, on a word or a vector of words."""
+    """floor(word * count / 2**64) for counts <= MAX_CHOICES, on vectors."""
     half = uint64(32)
     low = (word & uint64(0xFFFFFFFF)) * count
     return ((word >> half) * count + (low >> half)) >> half
 
 
 @inline
+def scale_lanes(words: Word, count: int) -> Word:
+    """`scale` with one count for all, by the 32-bit products that every CPU has."""
+    last, low, high = (
+        uint64(count - 1) & uint64(0xFFFFFFFF),
+        words & uint64(0xFFFFFFFF),
+        words >> 32,
+    )
+    return (high * last + high + ((low * last + low) >> 32)) >> 32
+
+
+@inline
 def to_index(word: Word, count: Any) -> int:
     """Uniform on range(count)."""
-    return int64(scale(word, uint64(count)))
+    return int64(high_product(word, uint64(count)))
 
 
 @inline

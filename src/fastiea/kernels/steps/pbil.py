@@ -13,8 +13,17 @@ from numba import float64, int64, uint64
 from fastiea._support.aliases import Array, Stream, Word
 from fastiea.kernels.compiler.jit import inline, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
-from fastiea.kernels.compiler.simd import LANES, at_most, load, ramp, splat, store, to_floats, where
-from fastiea.kernels.compiler.views import flat_view, stack_array
+from fastiea.kernels.compiler.quarters import rank_quarters, store_quarters
+from fastiea.kernels.compiler.simd import (
+    LANES,
+    load,
+    maximum,
+    minimum,
+    ramp,
+    store,
+    to_floats,
+)
+from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
 from fastiea.kernels.designs.operators import as_rows
 from fastiea.kernels.designs.scales import CYCLIC, UNORDERED, levels_to, onto_scale
 from fastiea.kernels.random.elementary import as_words
@@ -26,10 +35,11 @@ from fastiea.kernels.random.splitmix import (
     to_bell,
     to_index,
     to_threshold,
-    to_units,
+    to_unit,
 )
 
-_BATCH = 2 * LANES
+_BATCH = 16  # designs that are sampled together
+_FEW_ALLELES = 256
 _LEAST_SPREAD, _LEAST_LEVELS = 0.005, 0.3
 
 PBIL = Layout(
@@ -55,26 +65,50 @@ def first_law(count: int, kind: int) -> Array:
 @inline
 def _move_toward(cumulative: Array, allele: int, rate: float) -> None:
     """Equation (2), with M one-hot at `allele`."""
+    ahead = to_floats(ramp()) + float(1 - allele)
     for at in range(0, len(cumulative), LANES):
-        goal = where(at_most(splat(float(allele - at)), to_floats(ramp())), splat(1.0), splat(0.0))
+        goal, ahead = minimum(maximum(ahead, 0.0), 1.0), ahead + float(LANES)
         store(cumulative, at, goal - (goal - load(cumulative, at)) * (1.0 - rate))
 
 
 @inline
-def _sample(cumulative: Array, counters: Word, shown: Array, position: int) -> Word:
-    """Draw one gene of every design, one design to a lane. The last allele takes the rest."""
-    (rows, _), drawn = as_rows(shown), stack_array(_BATCH, np.uint64)
+def _allele_at(cumulative: Array, count: int, unit: float) -> int:
+    """How many of the first `count - 1` sums are at most `unit`. The last allele takes the rest."""
+    low = 0
+    while count > 1:
+        half = count >> 1
+        low, count = low + half * (cumulative[uint64(low + half - 1)] <= unit), count - half
+    return low
+
+
+@inline
+def _sample(
+    cumulative: Array, count: int, counters: Word, shown: Array, position: int, rng: Stream
+) -> Word:
+    """Draw one gene of every design. A draw's first 15 bits nearly always decide its allele."""
+    (rows, _), words = as_rows(shown), stack_array(LANES, np.uint64)
+    if count > _FEW_ALLELES:
+        for k in range(len(rows)):
+            rows[k, uint64(position)] = _allele_at(cumulative, count, to_unit(advance(rng)))
+        return counters
+    edges, ranks = stack_array(_FEW_ALLELES, np.int16), stack_array(_BATCH, np.int16)
+    for at in range(0, count, LANES):
+        store_quarters(edges, at, minimum(load(cumulative, at) * 2.0**15, 2.0**15 - 1))
+    heads = retyped(words, np.int16)
     for first in range(0, len(rows), _BATCH):
-        low, high = to_units(mix(counters)), to_units(mix(counters + STRIDE))
-        counters += STRIDE + STRIDE
-        lows = highs = splat(uint64(0))
-        for allele in range(len(cumulative) - 1):
-            lows = where(at_most(splat(cumulative[allele]), low), lows + 1, lows)
-            highs = where(at_most(splat(cumulative[allele]), high), highs + 1, highs)
-        store(drawn, 0, lows)
-        store(drawn, LANES, highs)
+        if first & _BATCH == 0:
+            store(words, 0, mix(counters) & uint64(0x7FFF7FFF7FFF7FFF))
+            counters += STRIDE
+        rank_quarters(heads, first & _BATCH, flat_view(edges, 0, count - 1), ranks)
         for k in range(min(_BATCH, len(rows) - first)):
-            rows[uint64(first + k), uint64(position)] = drawn[k]
+            allele, head = int64(ranks[uint64(k)]), heads[uint64((first & _BATCH) + k)]
+            if edges[uint64(allele)] == head:
+                allele = _allele_at(
+                    cumulative,
+                    count,
+                    to_unit(uint64(head) << uint64(49) | advance(rng) >> uint64(15)),
+                )
+            rows[uint64(first + k), uint64(position)] = allele
     return counters
 
 
@@ -135,8 +169,8 @@ def pbil_step(
         laws = matrix[uint64(min(chromosome, head.rows - 1))]
         for gene in range(genes):
             count, at = alleles[gene], chromosome * genes + gene
+            law = flat_view(laws, starts[gene], starts[gene + 1] - starts[gene])
             if kinds[gene]:
-                law = flat_view(laws, starts[gene], 2)
                 counters = _sample_scale(law, count, kinds[gene], counters, shown, at)
             else:
-                counters = _sample(flat_view(laws, starts[gene], count), counters, shown, at)
+                counters = _sample(law, count, counters, shown, at, rng)

@@ -3,7 +3,6 @@
 A step overwrites `shown` with the next round.
 """
 
-import math
 from typing import Any
 
 from numba import float64, int64, uint64
@@ -11,12 +10,23 @@ from numba import float64, int64, uint64
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
-from fastiea.kernels.compiler.simd import LANES, load_first, minimum, splat, sum_floats
+from fastiea.kernels.compiler.scalars import unpredictable
+from fastiea.kernels.compiler.simd import (
+    LANES,
+    add_lanes,
+    bits_of,
+    load,
+    load_first,
+    minimum,
+    splat,
+    square,
+    sum_floats,
+)
 from fastiea.kernels.designs.operators import as_rows, copy_row, cross_picks
 from fastiea.kernels.designs.scales import adapted_spread, in_ranges, mutate_by_kind
 from fastiea.kernels.random.elementary import as_floats
 
-_SHOWN = math.inf
+_SHOWN = 2**63 - 1
 
 
 def mutation_parts(genes: int) -> dict[str, Any]:
@@ -38,10 +48,8 @@ FPGA = Layout(
         **mutation_parts(genes),
         "metric": (float64, 3, chromosomes * genes + LANES),  # see `scales.new_metric`
         "population": (int64, bred, chromosomes, genes),
-        "tree": (
-            float64,
-            2 * leaves,
-        ),  # the distances, under a tournament; `leaves` is a power of 2
+        "least": (int64, 2 * leaves),  # see `_show_nearest`; `leaves` is a power of 2
+        "nearest": (int64, 2 * leaves),
     },
 )
 
@@ -80,11 +88,14 @@ def sga_step(
 @inline
 def _nearer_in_alleles(design: Array, first: Array, second: Array) -> int:
     """Step 3: the squared distance to the nearer pick. Squares sort as the distances do."""
-    to_first = to_second = 0
-    for gene in range(len(design)):
-        a, b = design[gene] - first[gene], design[gene] - second[gene]
-        to_first, to_second = to_first + a * a, to_second + b * b
-    return min(to_first, to_second)
+    whole, left = (len(design) - 1) & -LANES, (len(design) - 1) % LANES + 1
+    genes = load_first(design, whole, left)
+    to_first = square(genes - load_first(first, whole, left))
+    to_second = square(genes - load_first(second, whole, left))
+    for at in range(0, whole, LANES):
+        to_first += square(load(design, at) - load(first, at))
+        to_second += square(load(design, at) - load(second, at))
+    return min(add_lanes(to_first), add_lanes(to_second))
 
 
 @inline
@@ -101,21 +112,30 @@ def _nearer_in_ranges(design: Array, first: Array, second: Array, metric: Array)
 
 
 @inline
-def _show_nearest(tree: Array, rows: Array, out: Array) -> None:
-    """The children are alike in law, so giving a tie to the earliest favours none of them."""
-    leaves = len(tree) // 2
-    for node in range(leaves + len(rows), len(tree)):
-        tree[node] = _SHOWN
+def _show_nearest(least: Array, nearest: Array, rows: Array, out: Array) -> None:
+    """A knockout tournament, in which each node has its least distance and that one's row.
+
+    The children are alike in law, so giving a tie to the earliest favours none of them.
+    """
+    leaves = len(least) // 2
+    for row in range(leaves):
+        nearest[uint64(leaves + row)] = row
+    for row in range(len(rows), leaves):
+        least[uint64(leaves + row)] = _SHOWN
     for node in range(leaves - 1, 0, -1):
-        tree[uint64(node)] = minimum(tree[uint64(2 * node)], tree[uint64(2 * node + 1)])
-    for row in out:
-        node, least = 1, _SHOWN
-        while node < leaves:
-            node = 2 * node + (tree[uint64(2 * node)] != tree[1])
-        copy_row(rows[uint64(node - leaves)], row)
+        winner = uint64(2 * node + (least[uint64(2 * node + 1)] < least[uint64(2 * node)]))
+        least[uint64(node)], nearest[uint64(node)] = least[winner], nearest[winner]
+    for design in out:
+        copy_row(rows[uint64(nearest[1])], design)
+        node, distance, row = leaves + nearest[1], int64(_SHOWN), nearest[1]
         while node:
-            tree[uint64(node)] = least
-            node, least = node >> 1, minimum(least, tree[uint64(node ^ 1)])
+            least[uint64(node)], nearest[uint64(node)], rival = distance, row, uint64(node ^ 1)
+            beaten = least[rival] - (node & 1) < distance
+            distance, row = (
+                unpredictable(beaten, least[rival], distance),
+                unpredictable(beaten, nearest[rival], row),
+            )
+            node >>= 1
 
 
 @kernel
@@ -126,12 +146,12 @@ def fpga_step(
     parts = parts_of(FPGA, state)
     _breed(parts, shown, picks, parts.population, alleles, rng)
 
-    (rows, _), distances = as_rows(parts.population), parts.tree[parts.head.leaves :]
+    (rows, _), distances = as_rows(parts.population), parts.least[parts.head.leaves :]
     first, second = rows[0], rows[len(picks) - 1]
     if parts.head.ordered:
-        for k in range(len(rows)):
-            distances[k] = _nearer_in_ranges(rows[k], first, second, parts.metric)
+        for k in range(len(rows)):  # the bits of floats >= 0 sort as the floats do
+            distances[k] = bits_of(_nearer_in_ranges(rows[k], first, second, parts.metric))
     else:
         for k in range(len(rows)):
             distances[k] = _nearer_in_alleles(rows[k], first, second)
-    _show_nearest(parts.tree, rows, as_rows(shown)[0])
+    _show_nearest(parts.least, parts.nearest, rows, as_rows(shown)[0])
