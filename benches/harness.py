@@ -28,6 +28,7 @@ class Case:
     targets: dict[str, float] = field(default_factory=dict)  # a rival's time over ours, at least
     headline: bool = False
     limit: float | None = None  # seconds that ours may take
+    on_page: bool = True  # whether the manual shows it
 
 
 def suite(section, cases):
@@ -54,6 +55,7 @@ def suite(section, cases):
             contender=name,
             target=case.targets.get(name),
             limit=case.limit,
+            on_page=case.on_page,
             calls=work.calls if batch else 1,
         )
         if batch:

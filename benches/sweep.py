@@ -13,24 +13,14 @@ import tracemalloc
 from functools import partial
 
 import numpy as np
-from numba import njit
 
 import fastiea as fi
-from benches import baselines
-from benches.test_hosts import STOCK, deap_run, pygad_run, pymoo_run
-from fastiea import capi
+from benches import drawn_kernels as kernels
+from benches import drawn_programs as programs
+from benches.table import compared, duration
+from setup_helpers.environment import AVX2
 
-AVX2 = {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx,+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+popcnt,+sse4.1,+sse4.2,+ssse3",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
-}
-DTYPES = ["i1", "u2", "i4", "i8", "f2", "f4", "f8"]
-LAYOUTS = {
-    "C": lambda x: x,
-    "Fortran": np.asfortranarray,
-    "strided": lambda x: np.repeat(x, 2, axis=1)[:, ::2],
-}
+TUNED, BY_HAND = "tuned NumPy", "hand-written Numba"
 
 
 def seconds(call, budget=0.01):
@@ -47,179 +37,55 @@ def seconds(call, budget=0.01):
     return best
 
 
-def log_uniform(random, low, high):
-    return float(np.exp(random.uniform(np.log(low), np.log(high))))
-
-
-def shape(random, most_genes):
-    while True:
-        size, length = round(log_uniform(random, 2, 1e6)), round(log_uniform(random, 1, 1e7))
-        if random.random() < 0.3:
-            length += 65 - length % 64  # just past a word
-        if size * max(length, 8) <= most_genes:
-            return size, length
-
-
-def rate(random):
-    return random.choice(
-        [log_uniform(random, 1e-9, 0.999), random.uniform(0, 0.999), 0.5], p=[0.5, 0.3, 0.2]
-    ).item()
-
-
-@njit
-def _compiled(s, length, chi, mu, out, rng):
-    fi.kernels.reproduce_words(s, length, chi, mu, out, rng)
-
-
-def packed(random, way):
-    (size, length), chi, mu, rng = shape(random, 3e8), rate(random), rate(random), fi.Rng(1)
-    s = fi.PackedBits.random(size, length, rng=1)
-    about, words = f"{size} x {length}, chi {chi:.2g}, mu {mu:.2g}", s.words
-    ours = partial(fi.reproduce, s, chi=chi, mu=mu, threads=1, rng=rng)
-    rival = partial(baselines.reproduce_packed, words, chi, mu)
-    if way == "skewed":
-        weights = random.random(size) ** 20
-        ours = partial(ours, selection=weights)
-
-        def rival():
-            drawn = weights.cumsum().searchsorted(random.random(2 * size) * weights.sum())
-            return drawn, baselines.reproduce_packed(words, chi, mu)
-    elif way == "@njit":
-        ours = partial(_compiled, words, length, chi, mu, np.empty_like(words), rng)
-    elif way == "C":
-        source, out = (capi.ffi.from_buffer("uint64_t[]", each) for each in (words, words.copy()))
-        state, null = capi.ffi.new("fastiea_rng *"), capi.ffi.NULL
-        ours = partial(
-            capi.table().reproduce, source, size, length, null, null, chi, mu, out, size, state
-        )
-    return about, ours, rival
-
-
-def unpacked(random, dtypes):
-    dtype, layout = random.choice(dtypes), random.choice(list(LAYOUTS), p=[0.6, 0.2, 0.2])
-    (size, length), chi, mu = shape(random, 2e7), rate(random), rate(random)
-    s = LAYOUTS[layout](fi.PackedBits.random(size, length, rng=1).unpack(dtype))
-
-    def rival():
-        return baselines.reproduce_bool(s.astype(bool, copy=False), chi, mu).astype(
-            s.dtype, copy=False
-        )
-
-    about = f"{size} x {length}, {s.dtype}, {layout}, chi {chi:.2g}, mu {mu:.2g}"
-    return about, partial(fi.reproduce, s, chi=chi, mu=mu, threads=1, rng=fi.Rng(1)), rival
-
-
-def with_alleles(random):
-    (size, length), mu, count = (
-        shape(random, 3e6),
-        rate(random),
-        round(log_uniform(random, 2, 30_000)),
-    )
-    s = random.integers(count, size=(size, length), dtype=random.choice(["i2", "i4", "i8"]))
-
-    def rival():
-        a, b = s.take(random.integers(size, size=(2, size)), 0)
-        coins = np.unpackbits(np.frombuffer(random.bytes(s.size // 8 + 1), np.uint8), count=s.size)
-        children = (coins.reshape(s.shape) * (a ^ b) ^ b).ravel()
-        at = np.flatnonzero(random.random(s.size, np.float32) < mu)
-        other = random.integers(count - 1, size=len(at))
-        children[at] = other + (other >= children[at])
-
-    about = f"{size} x {length}, {s.dtype}, {count} alleles, mu {mu:.2g}"
-    return about, partial(fi.reproduce, s, mu=mu, alleles=count, threads=1, rng=fi.Rng(1)), rival
-
-
-def transition(random):
-    size, length = round(log_uniform(random, 2, 80)), round(log_uniform(random, 1, 20_000))
-    chi, mu, s = rate(random), rate(random), fi.PackedBits.random(size, length, rng=1)
-    s = fi.mutate(s[[0] * size], mu=(spread := log_uniform(random, 1e-3, 0.5)), rng=2)
-    t = fi.reproduce(s, chi=chi, mu=mu, rng=3)
-    return (
-        f"N = {size}, length {length}, spread {spread:.1g}, chi {chi:.2g}, mu {mu:.2g}",
-        partial(fi.transition_probability, s, t, chi=chi, mu=mu, log=True),
-        partial(baselines.log_transition, s.words, t.words, length, chi, mu),
-    )
-
-
-def row_sums(random):
-    size, length = shape(random, 2e7)
-    s, weights = fi.PackedBits.random(size, length, rng=1), random.random(length)
-
-    def rival():
-        bits = np.unpackbits(s.words.view(np.uint8), 1, length, "little")
-        return np.bitwise_count(s.words).sum(1), np.einsum("ij,j->i", bits, weights)
-
-    return f"{size} x {length}", lambda: (s.count(), s.dot(weights)), rival
-
-
-def draws(random):
-    from scipy.stats.sampling import DiscreteAliasUrn
-
-    alleles = [round(log_uniform(random, 2, 20)) for _ in range(random.integers(1, 6))]
-    count, picks = round(log_uniform(random, 1, 1e6)), round(log_uniform(random, 1, 1e4))
-    array = fi.AppearanceArray(alleles, alpha=log_uniform(random, 1e-3, 2))
-    array.update(random.integers(alleles, size=(picks, len(alleles))))
-    urn = DiscreteAliasUrn(array.to_dense().ravel(), random_state=random)
-    table = np.indices(alleles).reshape(len(alleles), -1).T.copy()
-    about = f"{count} draws, {alleles}, {picks} picks"
-    return about, partial(array.sample, count, rng=fi.Rng(1)), lambda: table.take(urn.rvs(count), 0)
-
-
-def searches(random):
-    genes, count = round(log_uniform(random, 1, 250)), round(log_uniform(random, 2, 200))
-    size, mu, table = (
-        round(log_uniform(random, 3, 100)),
-        min(rate(random), 0.9),
-        random.random((genes, count)),
-    )
-    space, user = fi.Space([count] * genes), fi.users.Utility(table[None])
-    return (
-        f"{genes} genes of {count} alleles, size {size}, mu {mu:.2g}",
-        partial(fi.simulate, space, fi.SGA(mu=mu, size=size), user, runs=250, seed=1, threads=1),
-        partial(baselines.sga_mean_best, table, space.alleles, mu, 250, size=size),
-    )
-
-
-def hosts(random):
-    size, length = 2 * round(log_uniform(random, 2, 20)), round(log_uniform(random, 10, 600))
-    runs = {f"DEAP, {kind}": partial(deap_run, kind) for kind in ("list", "array.array", "NumPy")}
-    runs |= {"pymoo": pymoo_run, "PyGAD": partial(pygad_run, 1)}
-    name = random.choice(list(runs))
-    ours, rival = (runs[name](size, length, variant) for variant in ("fastiea", STOCK))
-    return (
-        f"{name}, {size} x {length}",
-        lambda: ours.run(*ours.fresh()),
-        lambda: rival.run(*rival.fresh()),
-    )
-
-
+# How to draw a case, the share of the cases that it gets, and what it is set beside.
 FEATURES = {
-    "`reproduce`, packed": (partial(packed, way="Python"), 1),
-    "`reproduce`, packed, skewed selection": (partial(packed, way="skewed"), 0.3),
-    "`reproduce`, packed, from @njit": (partial(packed, way="@njit"), 0.3),
-    "`reproduce`, packed, through the C table": (partial(packed, way="C"), 0.3),
-    "`reproduce`, bool": (partial(unpacked, dtypes=["?"]), 1),
-    "`reproduce`, other dtypes": (partial(unpacked, dtypes=DTYPES), 1),
-    "`reproduce`, alleles": (with_alleles, 0.5),
-    "`count` and `dot`": (row_sums, 0.3),
-    "log m_ss'": (transition, 0.5),
-    "The array's `sample`": (draws, 0.5),
-    "`simulate`, SGA": (searches, 0.15),
-    "Whole runs in a host": (hosts, 0.15),
+    "`reproduce`, packed": (partial(kernels.packed, way="Python"), 1, TUNED),
+    "`reproduce`, packed, skewed selection": (partial(kernels.packed, way="skewed"), 0.3, TUNED),
+    "`reproduce`, packed, from @njit": (partial(kernels.packed, way="@njit"), 0.3, TUNED),
+    "`reproduce`, packed, from C": (partial(kernels.packed, way="C"), 0.3, TUNED),
+    "`reproduce`, bool": (partial(kernels.unpacked, dtypes=["?"]), 1, TUNED),
+    "`reproduce`, other dtypes": (partial(kernels.unpacked, dtypes=kernels.DTYPES), 1, TUNED),
+    "`reproduce`, alleles": (kernels.with_alleles, 0.5, TUNED),
+    "`select` and cuts, bool": (kernels.cuts_and_tournaments, 0.3, TUNED),
+    "`count` and `dot`": (kernels.row_sums, 0.3, TUNED),
+    "log m_ss'": (kernels.transition, 0.5, BY_HAND),
+    "The array's `sample`": (kernels.draws, 0.5, "SciPy's alias urn"),
+    "`evolve`, (1+1) EA": (programs.one_plus_one, 0.2, BY_HAND),
+    "`evolve`, GA": (partial(programs.generational, own=False), 0.2, BY_HAND),
+    "`evolve`, GA, own `@njit` function": (partial(programs.generational, own=True), 0.1, BY_HAND),
+    "`simulate`, SGA": (kernels.searches, 0.3, TUNED),
+    "`simulate`, mixed genes": (programs.new_genes, 0.2, "unordered genes"),
+    "`simulate`, an `@njit` rule": (programs.rules, 0.2, "no rule"),
+    "`Search`, tell and undo": (partial(programs.a_round, kinds=programs.CLASSIC), 0.2, None),
+    "The same with the learner": (
+        partial(programs.a_round, kinds=[fi.PreferenceLearner]),
+        0.2,
+        None,
+    ),
+    "The page, answer and undo": (programs.the_page, 0.08, None),
+    "DEAP, OneMax": (partial(programs.hosts, name="DEAP"), 0.1, "stock"),
+    "pymoo, a knapsack": (partial(programs.hosts, name="pymoo"), 0.08, "stock"),
+    "PyGAD, OneMax": (partial(programs.hosts, name="PyGAD"), 0.06, "stock"),
 }
 
 
 def sweep(names, cases, seed, worst):
     for name in names:
-        draw, share = FEATURES[name]
+        draw, share, beside = FEATURES[name]
         random, timed = np.random.default_rng([seed, *name.encode()]), []
         for _ in range(max(int(cases * share), 1)):
             about, ours, rival = draw(random)
-            timed.append((seconds(rival) / seconds(ours), about))
-        median = float(f"{np.median([ratio for ratio, _ in timed]):.2g}")
-        for ratio, about in sorted(timed)[:worst]:
-            row = {"Feature": name, "Cases": len(timed), "Median": f"{median:g}x"}
-            yield row | {"Worst": f"{ratio:.1f}x", "Worst case": about}
+            timed.append((seconds(rival) / seconds(ours) if beside else -seconds(ours), about))
+        words = compared if beside else lambda negated: duration(-negated)
+        median = words(np.median([figure for figure, _ in timed]))
+        for figure, about in sorted(timed)[:worst]:
+            yield {
+                "Work": name,
+                "Beside": beside,
+                "Median": median,
+                "Worst": words(figure),
+                "Worst case": about,
+            }
 
 
 def growth():

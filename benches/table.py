@@ -7,14 +7,14 @@ from collections import defaultdict
 from pathlib import Path
 
 from benches.harness import OURS
+from fastiea import Table
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
-HEADER = ("Work", "fastiea", "Rival", "Its time", "Speed-up", "Target")
 
 
-def figure(value):
-    """Three significant digits, without an exponent."""
-    return f"{float(f'{value:.3g}'):,g}"
+def figure(value, digits=3):
+    """So many significant digits, without an exponent."""
+    return f"{float(f'{value:.{digits}g}'):,g}"
 
 
 def duration(seconds):
@@ -24,39 +24,56 @@ def duration(seconds):
     return f"{figure(seconds * 1e9)} ns"
 
 
-def case_rows(title, results):
-    """A row for each rival. Times are medians, per call."""
-    times = {
-        name: result["stats"]["median"] / result["extra_info"]["calls"]
-        for name, result in results.items()
-    }
-    lead = (title, duration(times[OURS]))
-    if len(times) == 1:
-        limit = results[OURS]["extra_info"].get("limit")
-        verdict = f"{duration(limit)}{'' if times[OURS] <= limit else ', missed'}" if limit else ""
-        yield (*lead, "", "", "", verdict)
-    for name in (name for name in times if name != OURS):
-        ratio, target = times[name] / times[OURS], results[name]["extra_info"]["target"]
-        verdict = f"{figure(target)}x{'' if ratio >= target else ', missed'}" if target else ""
-        yield (*lead, name, duration(times[name]), f"{figure(ratio)}x", verdict)
-        lead = ("", "")
+def compared(ratio):
+    """Words for a rival's time over ours."""
+    return f"{figure(ratio, 2)}x faster" if ratio >= 1 else f"{figure(1 / ratio, 2)}x the time"
 
 
-def markdown(rows):
-    widths = [max(map(len, column)) for column in zip(HEADER, *rows, strict=True)]
-    lines = [HEADER, ["-" * width for width in widths], *rows]
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
-
-
-def tables(run):
-    """Each section's table."""
+def by_case(run):
+    """[section][title][contender]: its median time per call, and what the case says of it."""
     sections = defaultdict(lambda: defaultdict(dict))
     for result in run["benchmarks"]:
         info = result["extra_info"]
-        sections[info["section"]][result["group"]][info["contender"]] = result
+        timed = info | {"time": result["stats"]["median"] / info["calls"]}
+        sections[info["section"]][result["group"]][info["contender"]] = timed
+    return sections
+
+
+def case_rows(title, results, without_avx512, with_targets):
+    """A row for each rival, or one alone."""
+    ours = results[OURS]
+    row = {"Work": title, "fastiea": duration(ours["time"])}
+    if len(results) == 1:
+        if with_targets and ours["limit"]:
+            row["Target"] = duration(ours["limit"]) + ", missed" * (ours["time"] > ours["limit"])
+        yield row
+    for name, rival in results.items():
+        if name != OURS:
+            ratio = rival["time"] / ours["time"]
+            row |= {"Beside": name, "Result": compared(ratio)}
+            if name in without_avx512:
+                row["With AVX2"] = compared(
+                    without_avx512[name]["time"] / without_avx512[OURS]["time"]
+                )
+            if with_targets and rival["target"]:
+                row["Target"] = compared(rival["target"]) + ", missed" * (ratio < rival["target"])
+            yield row
+            row = {}
+
+
+def tables(run, avx2_run=None, for_page=False):
+    """Each section's table. The page has fewer cases, and no targets."""
+    others = by_case(avx2_run or {"benchmarks": []})
     return {
-        section: markdown([row for case in cases.items() for row in case_rows(*case)])
-        for section, cases in sections.items()
+        section: str(
+            Table(
+                row
+                for title, results in cases.items()
+                if results[OURS]["on_page"] or not for_page
+                for row in case_rows(title, results, others[section][title], not for_page)
+            )
+        )
+        for section, cases in by_case(run).items()
     }
 
 
@@ -81,10 +98,12 @@ def rewrite(page, blocks):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="a file from --benchmark-json or --benchmark-save")
+    parser.add_argument("--avx2", type=Path, help="another, from the job of that name")
     parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     options = parser.parse_args()
     run = json.loads(options.run.read_bytes())
-    blocks = {**tables(run), "machine": machine(run)}
+    avx2_run = options.avx2 and json.loads(options.avx2.read_bytes())
+    blocks = {**tables(run, avx2_run, options.write), "machine": machine(run)}
     if options.write:
         PAGE.write_text(rewrite(PAGE.read_text("utf-8"), blocks), "utf-8")
     else:

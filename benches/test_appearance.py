@@ -109,6 +109,7 @@ def cases(state):
             partial(from_python, alleles, state),
             {"cpprb, T = 20,000": partial(prioritised_buffer, state)},
             {"cpprb, T = 20,000": 3},
+            on_page=state == EARLY,
         )
     yield Case(
         f"Reward 2, draw 10, compiled, T = 20,000, {state}",

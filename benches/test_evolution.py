@@ -31,7 +31,13 @@ def one_plus_one(kind, length):
         play = partial(whole_runs.one_plus_one, weights, 1 / length, runs, 1)
         return Batch(play, calls=int(play().sum()), rounds=7)
 
-    return Case(f"(1+1) EA, {kind}, {length:,} bits", ours, {BY_HAND: by_hand}, {BY_HAND: 2})
+    return Case(
+        f"(1+1) EA, {kind}, {length:,} bits",
+        ours,
+        {BY_HAND: by_hand},
+        {BY_HAND: 2},
+        on_page=length in (100, 10**4, 10**6),
+    )
 
 
 def ga(problem, size, generations, runs=1, threads=1):

@@ -61,7 +61,7 @@ def peak_gibibytes(work):
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def within(title, seconds, *work, gibibytes=2):
+def within(title, seconds, *work, gibibytes=2, on_page=True):
     def run():
         # The server's own start is small, so a child does not inherit this process's peak.
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
@@ -69,7 +69,7 @@ def within(title, seconds, *work, gibibytes=2):
         print(f"{title}: peak {peak:.2f} GiB")
         assert peak < gibibytes
 
-    return Case(title, lambda: Batch(run, rounds=1), limit=seconds)
+    return Case(title, lambda: Batch(run, rounds=1), limit=seconds, on_page=on_page)
 
 
 def dense_matrix():
@@ -113,16 +113,29 @@ def cases():
     for kind, elitism in (("OneMax", False), ("random", False), ("random", True)):
         model = f"best two of 10, length 8, {kind}{', elitist' * elitism}"
         yield within(
-            f"`expected_best(50)`, {model}", 60, best_two, kind, elitism, "expected_best", 50
+            f"`expected_best(50)`, {model}",
+            60,
+            best_two,
+            kind,
+            elitism,
+            "expected_best",
+            50,
+            on_page=False,
         )
         yield within(
             f"`rounds_to_optimum`, {model}", 60, best_two, kind, elitism, "rounds_to_optimum"
         )
     yield within("`propagate`, 50 inputs, 2^20 states, length 4, N = 5", 5, propagate, 4, 5)
-    yield within("`propagate`, 50 inputs, 2^20 states, length 5, N = 4", 30, propagate, 5, 4)
+    yield within(
+        "`propagate`, 50 inputs, 2^20 states, length 5, N = 4", 30, propagate, 5, 4, on_page=False
+    )
     for kind in ("OneMax", "random"):
         yield within(
-            f"Nix-Vose, 54,264 states, {kind}: 100 rounds and stationary law", 60, nix_vose, kind
+            f"Nix-Vose, 54,264 states, {kind}: 100 rounds and stationary law",
+            60,
+            nix_vose,
+            kind,
+            on_page=kind == "OneMax",
         )
     for length, seconds, name, user in (
         (1000, 10, "one pick", {"picks": 1}),
@@ -134,8 +147,10 @@ def cases():
             yield within(
                 title, seconds, on_counts, length, k, user | {"elitism": elitism}, gibibytes=4
             )
-    yield within("Hitting times, a one-way line of a million states", 10, line, 1.0, "times")
-    yield within("The same, with 0.75 up and 0.25 down", 10, line, 0.75, "times")
+    yield within(
+        "Hitting times, a one-way line of a million states", 10, line, 1.0, "times", on_page=False
+    )
+    yield within("Hitting times, a line of a million states, 0.75 up", 10, line, 0.75, "times")
     yield within("Stationary law, a queue of a million states", 10, line, 0.25, "stationary")
     yield Case(
         "Stationary law, 4,096 dense states",

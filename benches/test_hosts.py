@@ -26,7 +26,7 @@ def deap_run(program, variant):
     return Batch(partial(program, host), lambda: random.seed(1) or (), rounds=5)
 
 
-def pymoo_run(objectives, length, variant):
+def pymoo_run(objectives, length, variant, size=100):
     """A knapsack; with two objectives, its weight is the second. A length of 0 is ZDT1 on reals."""
     pytest.importorskip("pymoo")
     from pymoo.algorithms.moo.nsga2 import NSGA2
@@ -49,11 +49,13 @@ def pymoo_run(objectives, length, variant):
             out["G"] = weight - weights.sum() / 2
 
     def run():
-        problem, algorithm = get_problem("zdt1"), NSGA2(100)
+        problem, algorithm = get_problem("zdt1"), NSGA2(size)
         if length:
             problem = Knapsack(length, objectives, n_ieq_constr=1, xl=0, xu=1, vtype=bool)
             operators = {"crossover": TwoPointCrossover(), "mutation": BitflipMutation()}
-            algorithm = (GA if objectives == 1 else NSGA2)(100, BinaryRandomSampling(), **operators)
+            algorithm = (GA if objectives == 1 else NSGA2)(
+                size, BinaryRandomSampling(), **operators
+            )
         host.minimize(problem, algorithm, ("n_gen", 40), seed=1)
 
     return Batch(run, rounds=7)
@@ -164,7 +166,8 @@ def cases():
     for size, length in ((100, 1000), (10, 20)):
         run = partial(pygad_run, size, length)
         case = beside_stock(f"PyGAD, OneMax, {size} x {length:,}", run, 1)
-        case.rivals[CEILING] = partial(run, CEILING)
+        if size == 100:
+            case.rivals[CEILING] = partial(run, CEILING)
         yield case
     yield Case("`reproduce`, 10 x 100, called from C", from_c, {"from `@njit` code": from_njit})
 

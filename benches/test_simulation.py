@@ -130,6 +130,7 @@ def real_cases():
             real,
             {"Trademark": trademark},
             {"Trademark": 1 / 3},
+            on_page=kind is fi.SGA,
         )
         for where, space, user, free in (
             ("`Real` genes", fi.Space(REAL_GENES, allowed=below_the_plane), IDEAL, real),
@@ -142,7 +143,11 @@ def real_cases():
         ):
             ruled = simulation(kind(), user, space, **options)
             yield Case(
-                f"{name}, an `@njit` rule, {where}", ruled, {"no rule": free}, {"no rule": 0.5}
+                f"{name}, an `@njit` rule, {where}",
+                ruled,
+                {"no rule": free},
+                {"no rule": 0.5},
+                on_page=kind is fi.SGA,
             )
 
 
@@ -160,6 +165,7 @@ def tenfold(kind):
             simulation(kind(), **base | change),
             {"100 runs, 50 rounds, 20 genes": simulation(kind(), **base)},
             {"100 runs, 50 rounds, 20 genes": 1 / 12},
+            on_page=False,
         )
 
 
@@ -168,10 +174,10 @@ def cases():
         for name, algorithm, threads, target in (
             ("SGA", fi.SGA(mu=mu), 1, 3),
             ("SGA on two threads", fi.SGA(mu=mu), 2, 5.5),
-            ("FPGA", fi.FPGA(mu=mu), 1, 0.25),
-            ("PBIL", fi.PBIL(mu=mu), 1, 1),
-            ("CAPM", fi.CAPM(mu=mu), 1, 1),
-            ("CAPM at the paper's alpha", fi.CAPM.paper(mu=mu), 1, 1),
+            ("FPGA", fi.FPGA(mu=mu), 1, 0.5),
+            ("PBIL", fi.PBIL(mu=mu), 1, 1.3),
+            ("CAPM", fi.CAPM(mu=mu), 1, 1.3),
+            ("CAPM at the paper's alpha", fi.CAPM.paper(mu=mu), 1, 1.3),
         ):
             yield Case(
                 f"10,000 runs, {name}, mu {mu}",
@@ -179,6 +185,7 @@ def cases():
                 {TUNED: tuned_numpy(mu)},
                 {TUNED: target},
                 headline=(name, mu) == ("SGA", 0.05),
+                on_page=" " not in name,
             )
     for what, own in (
         ("user", simulation(fi.SGA(mu=0.05), own_user)),
@@ -201,7 +208,11 @@ def cases():
     for name, action in (("skip", fi.Search.skip), ("undo and tell", undo_and_tell)):
         rival = {"a tell": partial(late, tell_and_ask)}
         yield Case(
-            f"The learner in round 1,024, {name}", partial(late, action), rival, {"a tell": 1 / 3}
+            f"The learner in round 1,024, {name}",
+            partial(late, action),
+            rival,
+            {"a tell": 1 / 3},
+            on_page=False,
         )
     yield from real_cases()
     for kind in (fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM):

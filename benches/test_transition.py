@@ -30,7 +30,14 @@ def product(kind, size, length, chi, mu, target, headline=False):
         return partial(baselines.log_transition, s.words, t.words, length, chi, mu)
 
     title = f"log m_ss', N = {size}, length {length:,}, chi {chi}, mu {mu}, {kind}"
-    return Case(title, ours, {DIRECT: direct}, {DIRECT: target}, headline)
+    return Case(
+        title,
+        ours,
+        {DIRECT: direct},
+        {DIRECT: target},
+        headline,
+        on_page=size == 100 and kind != "nearly converged",
+    )
 
 
 def matrix(length, size):
@@ -39,6 +46,7 @@ def matrix(length, size):
         lambda: partial(fi.transition_matrix, length=length, size=size, mu=0.05, threads=1),
         {FILL: lambda: partial(np.full, (4096, 4096), 0.5)},
         {FILL: 1 / 1.5},
+        on_page=length == 4,
     )
 
 

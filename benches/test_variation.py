@@ -70,7 +70,7 @@ def reproduction(form, size, length, chi, mu, target):
         {TUNED: target},
         headline=size == 1000 and (plain or (form, chi, mu) == ("packed", 0.3, 0.05)),
     )
-    if plain and size == 1000:
+    if plain and size == 1000 and form == "packed":
         case.rivals.update(DEAP=partial(deap, *work), pymoo=partial(pymoo, *work))
     if plain and size == 10_000 and form == "packed":
         case.rivals["copying the population"] = lambda: population(size, length).words.copy
@@ -104,8 +104,9 @@ def numpy_dot():
 def cases():
     for size, chi in itertools.product((1000, 10_000), (0.5, 0.3)):
         for mu in (1 / size, 0.05):
-            yield reproduction("packed", size, size, chi, mu, 5)
-    yield reproduction("packed", 1300, 777, 0.41, 0.013, 5)
+            yield reproduction("packed", size, size, chi, mu, 6)
+    yield reproduction("packed", 1300, 777, 0.41, 0.013, 6)
+    yield reproduction("packed", 1300, 777, 0.5, 0.001, 6)
     for size, target in ((1000, 3), (10_000, 2)):
         yield reproduction("bool", size, size, 0.5, 1 / size, target)
         yield reproduction("bool", size, size, 0.3, 0.05, target)

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from setup_helpers.arm import emulate
-from setup_helpers.environment import ROOT, prepare
+from setup_helpers.environment import AVX2, ROOT, prepare
 from setup_helpers.installs import check_installs
 
 
@@ -58,6 +58,11 @@ def bench(args: list[str]) -> None:
     _call(prepare("bench", "bench"), "pytest", "benches", *args)
 
 
+def avx2(args: list[str]) -> None:
+    """The same, with AVX-512 hidden from both sides."""
+    _call(prepare("bench", "bench"), "pytest", "benches", *args, **AVX2)
+
+
 def installs(args: list[str]) -> None:
     """Try the wheel, sdist, git and oldest installs, or those that are named."""
     check_installs(prepare("test", "test"), args)
@@ -69,7 +74,7 @@ def arm(args: list[str]) -> None:
     emulate("-m", "tests.samples")
 
 
-JOBS = {job.__name__: job for job in (run, test, lint, bench, installs, arm)}
+JOBS = {job.__name__: job for job in (run, test, lint, bench, avx2, installs, arm)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python3 -m setup_helpers", description=__doc__)

@@ -1,17 +1,36 @@
 from benches import table
 
 
-def result(contender, median, target=None):
-    info = {"section": "s", "contender": contender, "target": target, "calls": 10}
-    return {"group": "work", "extra_info": info, "stats": {"median": median}}
+def run(**medians):
+    info = {"section": "s", "target": 5, "calls": 10, "on_page": True}
+    results = [
+        {"group": "work", "extra_info": info | {"contender": name}, "stats": {"median": median}}
+        for name, median in medians.items()
+    ]
+    return {"benchmarks": results}
 
 
-def test_the_table_gives_ratios_and_marks_a_missed_target():
-    run = {"benchmarks": [result("fastiea", 2e-5), result("a", 8e-5, 5), result("b", 1.0, 5)]}
-    page = table.rewrite("x\n<!-- s -->\nold\n<!-- end -->\ny", table.tables(run))
-    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in page.splitlines()[4:6]]
-    assert rows == [
-        ["work", "2 µs", "a", "8 µs", "4x", "5x, missed"],
-        ["", "", "b", "100 ms", "50,000x", "5x"],
+def cells(text):
+    return [
+        [cell.strip() for cell in line.split("|")[1:-1]]
+        for line in text.splitlines()
+        if "|" in line
+    ][2:]
+
+
+def test_the_page_gives_ratios_the_way_round_that_reads():
+    blocks = table.tables(run(fastiea=2e-5, a=8e-5, b=1e-5), run(fastiea=1, a=3), for_page=True)
+    page = table.rewrite("x\n<!-- s -->\nold\n<!-- end -->\ny", blocks)
+    assert cells(page) == [
+        ["work", "2 µs", "a", "4x faster", "3x faster"],
+        ["", "", "b", "2x the time", ""],
     ]
     assert "old" not in page
+
+
+def test_the_printed_table_marks_a_missed_target():
+    rows = cells(table.tables(run(fastiea=2e-5, a=8e-5, b=1.0))["s"])
+    assert [row[-2:] for row in rows] == [
+        ["4x faster", "5x faster, missed"],
+        ["50,000x faster", "5x faster"],
+    ]

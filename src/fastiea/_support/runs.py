@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from fastiea._support.aliases import Array
-from fastiea._support.threads import supervise
+from fastiea._support.threads import POLL_SECONDS, supervise
 from fastiea.kernels.control import CANCELLED, NEXT_RUN
 
 Report = Callable[[int], None]
@@ -58,8 +58,9 @@ def play_on_executor(
     try:
         for first, count in unplayed.items():
             tasks[executor.submit(_play_task, name, job, first, count, threads)] = first
-        for task in futures.as_completed(tasks):
-            deliver(tasks.pop(task), task.result())
+        while tasks:  # some libraries, such as Polars, keep Ctrl-C from ending an endless wait
+            for task in futures.wait(tasks, POLL_SECONDS, futures.FIRST_COMPLETED).done:
+                deliver(tasks.pop(task), task.result())
     except futures.BrokenExecutor as error:
         # A process pool that loses a worker takes no more work, but any run can be played anywhere.
         message = f"the executor broke ({error}); playing the remaining runs in this process"

@@ -20,7 +20,7 @@ from fastiea._support.cgroups import cpu_quotas
 
 MAX_THREADS = 1024
 _WORTH_A_THREAD_NS = 150_000
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
 _CHUNK_NS = 20_000_000
 _CHUNKS_PER_THREAD = 4  # so that a thread on a busy core holds nobody up
 
@@ -129,7 +129,7 @@ def supervise(
 
     def keep_polling() -> None:
         try:
-            while not ended.wait(_POLL_SECONDS):
+            while not ended.wait(POLL_SECONDS):
                 poll()
         finally:
             cancel()
@@ -143,7 +143,7 @@ def supervise(
         for task in tasks:
             running.append(_submit(task))
         while True:
-            done, pending = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
+            done, pending = wait(running, POLL_SECONDS, FIRST_EXCEPTION)
             for future in done:
                 future.result()
             if not pending:

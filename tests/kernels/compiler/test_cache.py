@@ -6,7 +6,7 @@ import fastiea
 COUNT = """
 import fastiea as fi
 from fastiea.kernels.bits.packing import count_rows
-print(fi.pack([1, 0, 1]).count()[0], sum(count_rows.stats.cache_hits.values()))
+print(fi.pack([1, 0, 1] + [0] * 200).count()[0], sum(count_rows.stats.cache_hits.values()))
 """
 
 

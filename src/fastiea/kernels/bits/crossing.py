@@ -144,12 +144,39 @@ def _shape_rows(mask: Array, block: Block, crossing: Crossing, key: Word) -> Non
 
 
 @inline
-def fill_crossing(mask: Array, block: Block, crossing: Crossing, key: Word) -> None:
-    """Draw a block's mask. All the blocks of one call share `key`."""
+def _is_fair(crossing: Crossing, width: int) -> bool:
+    """Whether the mask is plain random words, in rows wide enough to make them as they are used."""
+    return (
+        is_fair(crossing.coins)
+        and crossing.rate == 1.0
+        and not crossing.points
+        and width >= _NARROW
+    )
+
+
+@inline
+def _fill_uneven(mask: Array, block: Block, crossing: Crossing, key: Word) -> None:
     if not crossing.points:
         fill_mask(mask, block.words, crossing.coins, word_at(key, block.begin // BLOCK))
     if crossing.points or crossing.rate < 1.0:
         _shape_rows(mask, block, crossing, word_at(key, -2))
+
+
+@inline
+def fill_crossing(mask: Array, block: Block, crossing: Crossing, key: Word) -> None:
+    """Draw the mask that `cross_words` uses for a block. All the blocks of one call share `key`."""
+    if not _is_fair(crossing, block.width):
+        _fill_uneven(mask, block, crossing, key)
+        return
+    at, column, lanes = 0, block.column, seeded_lanes(word_at(key, block.begin // BLOCK), int64(0))
+    while at < block.words:
+        run = min(block.width - column, block.words - at)
+        tail, lanes = next_words(lanes)
+        for w in range(0, run - LANES, LANES):
+            coins, lanes = next_words(lanes)
+            store(mask, at + w, coins)
+        store(mask, at + max(run - LANES, 0), tail)
+        at, column = at + run, 0
 
 
 @inline
@@ -212,15 +239,9 @@ def cross_words(
 ) -> None:
     """Fill `out` with a block of children. `parents` has a pair for each, and `ahead` more."""
     width, column = block.width, block.column
-    # Fair coins are made while waiting for memory.
-    fair = (
-        is_fair(crossing.coins)
-        and crossing.rate == 1.0
-        and not crossing.points
-        and width >= _NARROW
-    )
+    fair = _is_fair(crossing, width)
     if not fair:
-        fill_crossing(mask, block, crossing, key)
+        _fill_uneven(mask, block, crossing, key)
     if width < _NARROW:
         first_words, second_words = (
             flat_view(first, 0, first.size),
