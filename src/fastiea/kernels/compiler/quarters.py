@@ -7,7 +7,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from fastiea.kernels.compiler.internals import cgutils
-from fastiea.kernels.compiler.simd import LANES, broadcast
+from fastiea.kernels.compiler.simd import LANES
+from fastiea.kernels.compiler.targets import broadcast
 from fastiea.kernels.compiler.views import address
 
 

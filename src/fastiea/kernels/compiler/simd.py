@@ -15,9 +15,16 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from fastiea.kernels.compiler.internals import cgutils
+from fastiea.kernels.compiler.targets import LANES as LANES
+from fastiea.kernels.compiler.targets import (
+    broadcast,
+    flags_of,
+    has_avx512,
+    is_x86,
+    load_in_pieces,
+    store_in_pieces,
+)
 from fastiea.kernels.compiler.views import address
-
-LANES = 8
 
 
 class Lanes(types.Type):
@@ -33,15 +40,6 @@ class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, LANES))
-
-
-def broadcast(builder: Any, value: Any, count: int = LANES) -> Any:
-    """Emit a vector with `value` in each of `count` lanes."""
-    empty = ir.Constant(ir.VectorType(value.type, count), None)
-    first = builder.insert_element(empty, value, cgutils.int32_t(0))
-    return builder.shuffle_vector(
-        first, empty, ir.Constant(ir.VectorType(cgutils.int32_t, count), None)
-    )
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -131,33 +129,6 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, Lanes(array.dtype)), emit
 
 
-def _has(context: Any, feature: str) -> bool:
-    return feature in context.codegen().magic_tuple()[2]
-
-
-def _half(builder: Any, lanes: Any, which: int) -> Any:
-    size = lanes.type.count // 2
-    order = ir.VectorType(cgutils.int32_t, size)([*range(which * size, (which + 1) * size)])
-    return builder.shuffle_vector(lanes, lanes, order)
-
-
-def _store_in_pieces(builder: Any, pointer: Any, count: Any, lanes: Any) -> None:
-    """A store for each binary digit of `count`. AVX2's masked ones are slow, and NEON has none."""
-    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (whole, part):
-        with whole:
-            builder.store(lanes, pointer, align=8)
-        with part:
-            pointer = builder.bitcast(pointer, lanes.type.element.as_pointer())
-            for size in (4, 2, 1):
-                piece, taken = _half(builder, lanes, 0), builder.and_(count, count.type(size))
-                with builder.if_then(cgutils.is_true(builder, taken)):
-                    builder.store(piece, builder.bitcast(pointer, piece.type.as_pointer()), align=8)
-                lanes = builder.select(
-                    cgutils.is_true(builder, taken), _half(builder, lanes, 1), piece
-                )
-                pointer = builder.gep(pointer, [taken])
-
-
 def _first_lanes(builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", _ramp(), broadcast(builder, count))
 
@@ -168,6 +139,8 @@ def load_first(_: Any, words: Any, at: Any, count: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = _vector_address(context, builder, signature, args, args[2])
+        if not is_x86(context):
+            return load_in_pieces(builder, pointer, args[2])
         zeros = ir.Constant(_ramp().type, None)
         wanted = _first_lanes(builder, args[2])
         name = "llvm.masked.load.v8i64.p0"
@@ -182,8 +155,8 @@ def store_first(_: Any, words: Any, at: Any, count: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = _vector_address(context, builder, signature, args, args[2])
-        if not _has(context, "+avx512f"):
-            _store_in_pieces(builder, pointer, args[2], args[3])
+        if not has_avx512(context):
+            store_in_pieces(builder, pointer, args[2], args[3])
             return
         wanted = _first_lanes(builder, args[2])
         name = f"llvm.masked.store.v8{'f' if lanes.dtype == types.float64 else 'i'}64.p0"
@@ -246,8 +219,8 @@ def to_floats(_: Any, words: Any) -> Any:
 @intrinsic
 def where(_: Any, octet: Any, a: Any, b: Any) -> Any:
     """`a` in the lanes whose bit of `octet` is set, and `b` in the others."""
-    return a(types.uint8, a, a), lambda _, builder, __, args: builder.select(
-        builder.bitcast(args[0], ir.VectorType(ir.IntType(1), LANES)), *args[1:]
+    return a(types.uint8, a, a), lambda context, builder, _, args: builder.select(
+        flags_of(context, builder, args[0]), *args[1:]
     )
 
 
@@ -258,7 +231,7 @@ def look_up16(_: Any, table: Any, at: Any, indices: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         entries = address(context, builder, table, args[0], args[1], cgutils.intp_t(16))
         entries, words = builder.bitcast(entries, ir.IntType(64).as_pointer()), args[2].type
-        if _has(context, "+avx512f"):  # LLVM does not find this by itself
+        if has_avx512(context):  # LLVM does not find this by itself
             halves = builder.bitcast(entries, words.as_pointer())
             low, high = (
                 builder.load(builder.gep(halves, [cgutils.intp_t(k)]), align=8) for k in (0, 1)

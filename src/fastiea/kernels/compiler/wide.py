@@ -10,10 +10,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from fastiea.kernels.compiler.internals import cgutils
-from fastiea.kernels.compiler.simd import broadcast
+from fastiea.kernels.compiler.targets import broadcast, flags_of
 from fastiea.kernels.compiler.views import address
-
-_FLAGS = ir.VectorType(ir.IntType(1), 64)
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
@@ -46,7 +44,7 @@ def spread64(_: Any, genes: Any, at: Any, word: Any, one: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         ones = _repeat(context, builder, genes, args[3])
-        values = builder.select(builder.bitcast(args[2], _FLAGS), ones, ones.type(None))
+        values = builder.select(flags_of(context, builder, args[2]), ones, ones.type(None))
         builder.store(values, _pointer(context, builder, genes, *args[:2]), align=1)
 
     return types.void(genes, types.intp, types.uint64, types.uint64), emit
@@ -60,7 +58,7 @@ def swap64(_: Any, a: Any, b: Any, at: Any, word: Any) -> Any:
         places = [_pointer(context, builder, signature.args[k], args[k], args[2]) for k in (0, 1)]
         values, flags = (
             [builder.load(place, align=1) for place in places],
-            builder.bitcast(args[3], _FLAGS),
+            flags_of(context, builder, args[3]),
         )
         for place, own, other in zip(places, values, reversed(values)):
             builder.store(builder.select(flags, other, own), place, align=1)
@@ -78,6 +76,8 @@ def blend64(_: Any, out: Any, word: Any, a: Any, b: Any) -> Any:
             for k in (0, 2, 3)
         )
         choices = (builder.load(source, align=1) for source in sources)
-        builder.store(builder.select(builder.bitcast(args[1], _FLAGS), *choices), target, align=1)
+        builder.store(
+            builder.select(flags_of(context, builder, args[1]), *choices), target, align=1
+        )
 
     return types.void(out, types.uint64, a, b), emit
