@@ -145,7 +145,14 @@ def cases():
         for elitism, k in itertools.product((False, True), (0, 3)):
             title = f"{'Jump' if k else 'OneMax'}, length {length:,}, {name}{', elitist' * elitism}"
             yield within(
-                title, seconds, on_counts, length, k, user | {"elitism": elitism}, gibibytes=4
+                title,
+                seconds,
+                on_counts,
+                length,
+                k,
+                user | {"elitism": elitism},
+                gibibytes=4,
+                on_page=bool(k),
             )
     yield within(
         "Hitting times, a one-way line of a million states", 10, line, 1.0, "times", on_page=False

@@ -182,6 +182,7 @@ def test_a_geometric_wait_has_its_variance_and_quantiles():
         3,
         np.inf,
     ]
+    assert chain.rounds_quantiles(1 - 2.0**-50) == 50
     with pytest.raises(ValueError, match="shares"):
         chain.rounds_quantiles(90)
 

@@ -1,10 +1,15 @@
+import itertools
+import operator
+
+import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
 from fastiea.commands.self_test import expect_law
-from fastiea.exact import Chain
+from fastiea.exact import Chain, ConvergenceError, matrices
+from fastiea.exact.chains import reduction
 
 pytestmark = pytest.mark.bounds
 
@@ -103,3 +108,44 @@ def test_paths_follow_the_chain_and_repeat():
         paths, Chain(sparse.csr_array(matrix)).sample(start, 2, paths=50_000, rng=1)
     )
     assert Chain(line(N, 1.0, 0.0)).sample(7, 3).tolist() == [7, 8, 9, 10]
+
+
+def landscape(up, down):
+    """A line with these rates, and its law by detailed balance in high precision."""
+    with mpmath.workdps(30):
+        weights = [
+            *itertools.accumulate(
+                (mpmath.mpf(a) / b for a, b in zip(up, down, strict=True)), operator.mul, initial=1
+            )
+        ]
+        total = sum(weights)
+        law = np.array([float(weight / total) for weight in weights])
+    return with_loops(sparse.diags_array([up, down], offsets=[1, -1]).tocsr()), law
+
+
+WELLS = np.repeat(np.resize([0.45, 0.00045], 7), [110, 110, 70, 20, 90, 150, 90])
+RIDGES = [np.repeat([0.375, 0.125, 0.375], [900, 700, 600]), np.repeat([0.125, 0.375], [10, 1000])]
+DRIFTS = [
+    np.random.default_rng(seed).uniform([[0.05], [0.1]], [[0.3], [0.5]], (2, 3000))
+    for seed in (11, 17)
+]
+
+
+@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize(
+    "rates", [(WELLS, 0.45045 - WELLS), *((up, 0.5 - up) for up in RIDGES), *DRIFTS]
+)
+def test_wells_deeper_than_a_floats_range_keep_their_shares(rates, dense):
+    matrix, law = landscape(*rates)
+    chain = Chain(matrix.toarray() if dense else matrix)
+    assert_allclose(chain.stationary()[0], law, 1e-9, 1e-300)
+    assert_allclose(chain.hitting_probability([0]), 1, 1e-9)
+
+
+def test_an_iterated_law_is_not_inverted_beyond_its_bound(monkeypatch):
+    monkeypatch.setattr(matrices, "DENSE_STATES", 4)
+    monkeypatch.setattr(reduction, "_MOST_PASSES", 0)
+    chain = Chain(line(12, 0.01, 0.5))
+    assert_allclose(chain.return_time([0]), 1 / 0.98)
+    with pytest.raises(ConvergenceError):
+        chain.return_time([11])

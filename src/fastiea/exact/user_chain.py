@@ -90,15 +90,16 @@ class UserChain:
     def chance_of_optimum(self, rounds: int) -> Array:
         """The chance that an optimum has been shown by each of the first `rounds` rounds."""
         found = per_round(rounds)
-        found[:] = [*itertools.islice(self._chances_by_round(), len(found))]
+        found[:] = [each for each, _ in itertools.islice(self._chances_by_round(), len(found))]
         return found
 
-    def _chances_by_round(self) -> Iterator[float]:
+    def _chances_by_round(self) -> Iterator[tuple[float, float]]:
+        """That an optimum has been shown, and that it has not. Each keeps its digits when small."""
         found, law, searching = 0.0, self._start, 1.0
         while True:
             found, law = found + searching * law[self._optimal].sum(), law * ~self._optimal
-            yield min(found, 1.0)
             searching *= (left := law.sum())
+            yield min(found, 1.0), searching
             law = self._lumped.propagate(law / left) if left else law
 
     def rounds_to_optimum(self) -> float:
@@ -128,11 +129,12 @@ class UserChain:
                 f"shares must be in [0, 1), but {checks.first_where('shares', wanted, wrong)}"
             )
         rounds = np.full(wanted.shape, np.inf)
-        for round_, found in zip(range(1, horizon + 1), self._chances_by_round(), strict=False):
-            # A share that is met exactly must not be missed by rounding.
-            rounds[
-                (found >= wanted - 1e-12 * np.minimum(wanted, 1 - wanted)) & (rounds > round_)
-            ] = round_
+        for round_, (found, searching) in zip(
+            range(1, horizon + 1), self._chances_by_round(), strict=False
+        ):
+            slack = 1 + 1e-12  # a share that is met exactly must not be missed by rounding
+            met = np.where(wanted < 0.5, found * slack >= wanted, searching <= (1 - wanted) * slack)
+            rounds[met & (rounds > round_)] = round_
             if rounds.max() < np.inf:
                 break
         return rounds if np.ndim(shares) else float(rounds[0])

@@ -111,7 +111,7 @@ class Chain:
         times = np.full(self.states, np.inf)
         for members in self._recurrent_classes():
             if (asked := wanted[members]).any():
-                law = self._law_within(members)[asked]
+                law = self._law_within(members, asked)[asked]
                 if law.min() < 1e-300:
                     raise FloatingPointError(elimination.TOO_LONG)
                 times[members[asked]] = 1 / law
@@ -212,19 +212,18 @@ class Chain:
         parts = multisets.chunks(len(states), self.states)
         return np.concatenate([self._transitions.columns(states[part])[states].T for part in parts])
 
-    def _law_within(self, states: Array) -> Array:
+    def _law_within(self, states: Array, inverted: Array | None = None) -> Array:
         if len(states) == 1:
             return np.ones(1)
         if not isinstance(self._stored, Stored):
             if len(states) < self.states:
-                return Chain(self._within(states))._law_within(np.arange(len(states)))
-            law, bound = iteration.stationary_law(self._transitions)
+                return Chain(self._within(states))._law_within(np.arange(len(states)), inverted)
+            law, bound = iteration.stationary_law(self._transitions, inverted)
             iteration.vouch("the stationary law", bound)
             return law
         if not _is_dense(self._stored):
-            return solving.sparse_stationary_law(self._within(states))
-        memory.require(8 * len(states) ** 2, "eliminating the chain")
-        return elimination.stationary_law(self._stored.matrix, states)
+            return solving.sparse_stationary_law(self._within(states), inverted)
+        return solving.dense_stationary_law(self._stored.matrix, states)
 
 
 def _in_given_order(states: Any, mask: Array) -> Array:
@@ -244,6 +243,7 @@ def _checked(matrix: Any) -> Any:
     if not sparse.issparse(matrix):
         memory.require(9 * matrix.size, "a copy of the matrix")
         return checks.distribution("matrix", matrix)
+    checks.numeric_dtype("the dtype of matrix", matrix.dtype)
     rows = sparse.csr_array(matrix, dtype=float, copy=True)
     if not (rows.data >= 0).all():
         raise ValueError("matrix must not have a negative or NaN entry")

@@ -34,16 +34,24 @@ def _factor(matrix: Array, states: int, ways_out: int) -> None:
             rows[:, stop:] += inward @ onward
 
 
-def stationary_law(matrix: Array, states: Array) -> Array:
-    """The stationary law on the given states of `matrix`, which are one recurrent class."""
+def stationary_law(matrix: Array, states: Array) -> tuple[Array, bool]:
+    """The stationary law on the given states of `matrix`, which are one recurrent class.
+
+    It also says whether every flow between them was far above what underflow could have lost.
+    """
     # With the stickiest states last, pivots are as large as they can be.
     order = np.argsort(matrix[states, states], kind="stable")
     factors, law = np.empty((len(states),) * 2), np.zeros(len(states))
     for row, state in zip(factors, ordered := states[order], strict=True):
         matrix[state].take(ordered, out=row, mode="clip")  # twice as fast as np.ix_
-    _factor(factors, len(states) - 1, len(states))
-    unwind_stationary(factors, law)
-    return (law / law.sum())[np.argsort(order)]
+    with np.errstate(over="ignore", invalid="ignore"):
+        _factor(factors, len(states) - 1, len(states))
+        unwind_stationary(factors, law)
+        law /= law.sum()
+    if not np.isfinite(law).all():
+        raise FloatingPointError(TOO_RARE)
+    flows = np.append((law * factors.diagonal())[:-1], law[-1])
+    return law[np.argsort(order)], bool(flows.min() > 1e-280)
 
 
 def solve_transient(system: Array) -> Array:

@@ -107,8 +107,8 @@ def hitting_chances(transitions: Transitions, inside: Array, at_once: Array) -> 
     return chances.clip(0, 1), stay * residual
 
 
-def stationary_law(transitions: Transitions) -> tuple[Array, float]:
-    """The one stationary law, and its error bound.
+def stationary_law(transitions: Transitions, inverted: Array | None) -> tuple[Array, float]:
+    """The one stationary law, and its error bound: relative, if some entries are to be `inverted`.
 
     By Poisson's equation, its error in total variation is at most the residual's 1-norm times the
     longest expected time to reach any one state. That being finite also shows the law is unique.
@@ -124,4 +124,7 @@ def stationary_law(transitions: Transitions) -> tuple[Array, float]:
     law = _refine(apply, uniform, _jacobi(transitions), error, 1e-13)[0].clip(0)
     law /= max(law.sum(), 1e-300)
     residual = abs(transitions.forward(law) - law).sum() + abs(law.sum() - 1) + _ROUNDING
-    return law, residual * _longest_stay(transitions, np.arange(len(law)) != law.argmax())
+    bound = residual * _longest_stay(transitions, np.arange(len(law)) != law.argmax())
+    return law, bound if inverted is None else float(bound) / max(
+        float(law[inverted].min()), 1e-300
+    )

@@ -1,5 +1,6 @@
 """Choosing how to solve a chain: in parts, by elimination where that fits, or else by iteration."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -18,6 +19,7 @@ SMALL = 600
 """States that are eliminated in no time."""
 
 _LAYER_BATCH = 256
+_FEW_ENTRIES = 300 * 300
 
 
 def gains_until_leaving(
@@ -26,23 +28,60 @@ def gains_until_leaving(
     """x = P x + gain on the `inside` states, and 0 elsewhere. Only `chances` may gain 0."""
     values, gain = np.zeros(len(inside)), np.where(inside, gain, 0.0)
     with np.errstate(over="ignore", invalid="ignore"):
-        if isinstance(transitions, Stored) and sparse.issparse(transitions.matrix):
-            rows = transitions.matrix[inside]
-            if inside.any():
+        try:
+            if not (isinstance(transitions, Stored) and sparse.issparse(transitions.matrix)):
+                values = _by_layers(transitions, inside, gain, chances)
+            elif inside.any():
                 values[inside] = _by_classes(
-                    rows[:, inside], rows @ (~inside * 1.0), gain[inside], chances
+                    *_restricted(transitions.matrix, inside), gain[inside], chances
                 )
-        else:
-            values = _by_layers(transitions, inside, gain, chances)
+        except FloatingPointError:  # a time would be too long, but a chance may be anything
+            if not (
+                chances and isinstance(transitions, Stored) and _is_affordable(transitions.matrix)
+            ):
+                raise
+            wide = reduction.solve_transient(
+                *_restricted(transitions.matrix, inside), gain[inside], False
+            )
+            if wide is None:
+                raise
+            values[inside] = wide
     if not np.isfinite(values).all():
         raise FloatingPointError(elimination.TOO_LONG)
     return values
 
 
-def sparse_stationary_law(matrix: Any) -> Array:
-    """That of one recurrent class."""
+def _restricted(matrix: Any, inside: Array) -> tuple[Any, Array]:
+    """The transitions within these states, and the chance of leaving them."""
+    rows = matrix[inside]
+    return rows[:, inside], rows @ (~inside * 1.0)
+
+
+def _is_affordable(matrix: Any) -> bool:
+    """Whether sparse elimination may be tried, for its range."""
+    return sparse.issparse(matrix) or int(np.count_nonzero(matrix)) <= max(
+        _FEW_ENTRIES, 32 * len(matrix)
+    )
+
+
+def dense_stationary_law(matrix: Array, states: Array) -> Array:
+    """That of the recurrent class of these states."""
+    memory.require(8 * len(states) * len(states), "eliminating the chain")
+    law, trusted = None, False
+    with contextlib.suppress(FloatingPointError):
+        law, trusted = elimination.stationary_law(matrix, states)
+    if not trusted and _is_affordable(matrix):
+        wide = reduction.stationary_law(matrix[np.ix_(states, states)], False)
+        law = law if wide is None else wide
+    if law is None:
+        raise FloatingPointError(elimination.TOO_RARE)
+    return law
+
+
+def sparse_stationary_law(matrix: Any, inverted: Array | None) -> Array:
+    """That of one recurrent class. The entries that are to be `inverted` keep their digits."""
     eliminate = functools.partial(reduction.stationary_law, matrix)
-    iterate = functools.partial(iteration.stationary_law, Stored(matrix))
+    iterate = functools.partial(iteration.stationary_law, Stored(matrix), inverted)
     return _either(
         eliminate, iterate, "the stationary law", matrix.shape[0] > matrices.DENSE_STATES
     )
@@ -108,10 +147,11 @@ def _by_layers(transitions: Transitions, inside: Array, gain: Array, chances: bo
     largest = max((len(np.unique(alike[group])) for group in groups), default=0)
     if largest > matrices.DENSE_STATES and not isinstance(transitions, Stored):
         values, bound = _iterate(transitions, inside, gain, chances)
-        iteration.vouch(_name(chances), bound)
-        return values
+        if bound <= iteration.TOLERANCE or largest > 3 * matrices.DENSE_STATES:  # minutes of work
+            iteration.vouch(_name(chances), bound)
+            return values
     # One short attempt, which counts if it proves as accurate as elimination.
-    if largest > SMALL and not chances and largest * largest > 30 * len(inside):
+    elif largest > SMALL and not chances and largest * largest > 30 * len(inside):
         values, bound = iteration.expected_gains(transitions, inside, gain, attempts=1)
         if bound < iteration.AIM / 2:
             return values * inside

@@ -181,7 +181,7 @@ def fill_crossing(mask: Array, block: Block, crossing: Crossing, key: Word) -> N
 
 @inline
 def _cross_rows(
-    fair: bool,
+    fair: np.bool_,
     first: Array,
     second: Array,
     parents: Array,
