@@ -26,6 +26,8 @@ def duration(seconds):
 
 def compared(ratio):
     """Words for a rival's time over ours."""
+    if 0.95 < ratio < 1.05:
+        return "the same"
     return f"{figure(ratio, 2)}x faster" if ratio >= 1 else f"{figure(1 / ratio, 2)}x the time"
 
 

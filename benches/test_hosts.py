@@ -157,7 +157,7 @@ def cases():
             f"DEAP, 100 lists of 1,000 bits, {crossover}", partial(deap_run, program), 18
         )
     yield beside_stock(
-        "DEAP, CMA-ES, which uses no twin", partial(deap_run, deap_programs.cma_es), 0.95
+        "DEAP, CMA-ES, which uses no twin", partial(deap_run, deap_programs.cma_es), 0.96
     )
     yield beside_stock("pymoo, knapsack GA, 100 bits", partial(pymoo_run, 1, 100), 1.5)
     yield beside_stock("pymoo, knapsack GA, 1,000 bits", partial(pymoo_run, 1, 1000), 3)

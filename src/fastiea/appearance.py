@@ -12,7 +12,6 @@ from fastiea._support.aliases import Array
 from fastiea._support.logarithms import probabilities_from
 from fastiea._support.threads import run_chunks
 from fastiea.kernels.designs import appearance
-from fastiea.kernels.random.alias import build_alias
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Seed, state_of
 
@@ -76,10 +75,9 @@ class AppearanceArray:
             if count <= _FEW_DRAWS:
                 appearance.appearance_sample(self._state, state_of(rng), drawn)
                 return drawn
-            excess, aliases = appearance.picked(self._state)[2], None
-            if count > len(excess) and excess.any():
-                aliases = np.empty((len(excess), 2), np.int64)
-                build_alias(excess, aliases)
+            cells, aliases = appearance.weighted_cells(self._state), None
+            if count > cells > 0:
+                appearance.alias_cells(self._state, aliases := np.empty((cells, 2), np.int64))
             args = (self._state, aliases, next_key(state_of(rng)), drawn)
             run_chunks(appearance.draw_cells, args, count, 2 + drawn.shape[1], 1)
         return drawn

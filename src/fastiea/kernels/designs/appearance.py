@@ -28,7 +28,7 @@ from fastiea.kernels.compiler.simd import (
 )
 from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
 from fastiea.kernels.designs.operators import SITE_SPAN, gene_at, mutate_by
-from fastiea.kernels.random.alias import draw_alias
+from fastiea.kernels.random.alias import build_alias, draw_alias
 from fastiea.kernels.random.elementary import exp, log, log1p
 from fastiea.kernels.random.splitmix import (
     STRIDE,
@@ -262,6 +262,19 @@ def _fill_uniform(parts: Any, key: Word, genes: Array) -> None:
         counters += STRIDE
         gene += skip - period * (gene + skip >= period)
     store_first(genes, whole, len(genes) - whole, scale(mix(counters), load(parts.ring, gene)))
+
+
+@short_kernel
+def weighted_cells(state: Array) -> int:
+    """How many cells `alias_cells` would tabulate: the picked ones, if they have any excess."""
+    head = parts_of(ARRAY, state).head
+    return head.count if head.total_excess > 0.0 else 0
+
+
+@kernel
+def alias_cells(state: Array, aliases: Array) -> None:
+    """Fill an alias table over their excesses."""
+    build_alias(flat_view(parts_of(ARRAY, state).excess, 0, len(aliases)), aliases)
 
 
 @kernel
