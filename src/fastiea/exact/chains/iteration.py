@@ -86,16 +86,18 @@ def _longest_stay(transitions: Transitions, inside: Array) -> float:
 
 
 def expected_gains(
-    transitions: Transitions, inside: Array, gain: Array, attempts: int = _ATTEMPTS
+    transitions: Transitions,
+    inside: Array,
+    gain: Array,
+    aim: float = AIM / 2,
+    attempts: int = _ATTEMPTS,
 ) -> tuple[Array, float]:
     """The expected sum of a positive `gain` until `inside` is left, and its error bound.
 
     (I - Q)^-1 has no negative entry and maps the gain to the answer, so the largest residual,
     relative to the gain, bounds the relative error in every state.
     """
-    return _transient(
-        transitions, inside, gain, np.where(inside, gain, np.inf), AIM / 100, attempts
-    )
+    return _transient(transitions, inside, gain, np.where(inside, gain, np.inf), aim, attempts)
 
 
 def hitting_chances(transitions: Transitions, inside: Array, at_once: Array) -> tuple[Array, float]:

@@ -152,7 +152,9 @@ def _by_layers(transitions: Transitions, inside: Array, gain: Array, chances: bo
             return values
     # One short attempt, which counts if it proves as accurate as elimination.
     elif largest > SMALL and not chances and largest * largest > 30 * len(inside):
-        values, bound = iteration.expected_gains(transitions, inside, gain, attempts=1)
+        values, bound = iteration.expected_gains(
+            transitions, inside, gain, iteration.AIM / 100, attempts=1
+        )
         if bound < iteration.AIM / 2:
             return values * inside
     values = np.zeros(len(inside))

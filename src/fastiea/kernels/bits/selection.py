@@ -8,7 +8,7 @@ from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
 from fastiea.kernels.compiler.scalars import unpredictable
 from fastiea.kernels.compiler.simd import LANES, bits_of, from_bits, store
 from fastiea.kernels.compiler.views import stack_array
-from fastiea.kernels.random.splitmix import STRIDE, counters_at, mix, scale_lanes
+from fastiea.kernels.random.splitmix import STRIDE, counters_at, mix, scale
 
 MAX_TOURNAMENT = 2**20
 _AT_ONCE = 256
@@ -18,7 +18,7 @@ _AT_ONCE = 256
 def _draw_rows(out: Array, count: int, rows: int, key: Word, first: int) -> None:
     counters = counters_at(key, first)
     for at in range(0, count, LANES):
-        store(out, at, scale_lanes(mix(counters), rows))
+        store(out, at, scale(mix(counters), uint64(rows)))
         counters += STRIDE
 
 

@@ -329,7 +329,9 @@ def add_log_transitions(
         if work.prepared[0] != source:
             _prepare(rows, weights[source], _slopes(logs)[2], tables[2], work)
             work.prepared[0] = source
-        _distances_to_eight(rows, children[pairs[1, pair]], first, work.strings, work.to_child, 0)
+        _distances_to_eight(
+            rows, children[pairs[1, pair]], first, work.strings, work.to_child, int64(0)
+        )
         store(sums, 0, splat(np.nan))
         if finite:
             _sums_by_form(count, length, logs, tables, work, sums)

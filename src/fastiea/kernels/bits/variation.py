@@ -32,7 +32,7 @@ from fastiea.kernels.random.splitmix import (
     fill_words,
     next_key,
     other_allele,
-    scale_lanes,
+    scale,
     word_at,
 )
 
@@ -80,7 +80,7 @@ def _choose_parents(
                 parents[k] = draw_alias(table, words[k])
         else:
             for k in range(0, 2 * children, LANES):
-                store(words, k, scale_lanes(load(words, k), size))
+                store(words, k, scale(load(words, k), uint64(size)))
 
 
 @kernel

@@ -54,18 +54,10 @@ def fill_words(out: Array, count: int, key: Word) -> None:
 
 
 @inline
-def scale(word: Word, count: Word) -> Word:
-    """floor(word * count / 2**64) for counts <= MAX_CHOICES, on vectors."""
-    half = uint64(32)
-    low = (word & uint64(0xFFFFFFFF)) * count
-    return ((word >> half) * count + (low >> half)) >> half
-
-
-@inline
-def scale_lanes(words: Word, count: int) -> Word:
-    """`scale` with one count for all, by the 32-bit products that every CPU has."""
+def scale(words: Word, counts: Word) -> Word:
+    """`to_index` on a vector, with one count or one for each, by products that every CPU has."""
     last, low, high = (
-        uint64(count - 1) & uint64(0xFFFFFFFF),
+        (counts - uint64(1)) & uint64(0xFFFFFFFF),
         words & uint64(0xFFFFFFFF),
         words >> 32,
     )
