@@ -10,6 +10,9 @@ from llvmlite import binding, ir
 
 from fastiea.kernels.compiler.internals import Compiler, JITCodeLibrary
 
+# Passes for closures and array expressions, neither of which a kernel can have.
+_NEEDLESS = {"inline_closure_likes", "make_function_op_code_to_jit_function", "nopython_rewrites"}
+
 
 class _Unoptimised(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
@@ -39,4 +42,8 @@ class HelperCompiler(Compiler):
         self.state.library = _Unoptimised(
             self.state.targetctx.codegen(), self.state.func_id.func_qualname
         )
-        return super().define_pipelines()
+        pipelines = super().define_pipelines()
+        for pipeline in pipelines:
+            pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _NEEDLESS]
+            pipeline.finalize()
+        return pipelines
