@@ -38,7 +38,7 @@ MOST_AHEAD = 16
 """Rows whose parents are prefetched."""
 
 PARENT_SLOTS = 2 * (BLOCK + MOST_AHEAD)
-_NARROW = 4  # rows of fewer words are crossed without vectors
+_NARROW = 3  # rows of fewer words are crossed without vectors
 _WORDS_AHEAD = 512  # between prefetching and using
 _FEW_CUTS = 64
 
@@ -180,6 +180,17 @@ def fill_crossing(mask: Array, block: Block, crossing: Crossing, key: Word) -> N
 
 
 @inline
+def _starts(parents: Array, child: int, width: int) -> tuple[int, int]:
+    return parents[uint64(2 * child)] * width, parents[uint64(2 * child + 1)] * width
+
+
+@inline
+def _prefetch_both(sources: tuple[Array, Array], starts: tuple[int, int], offset: int) -> None:
+    prefetch(sources[0], starts[0] + offset)
+    prefetch(sources[1], starts[1] + offset)
+
+
+@inline
 def _cross_rows(
     fair: np.bool_,
     first: Array,
@@ -191,38 +202,45 @@ def _cross_rows(
     mask: Array,
     out: Array,
 ) -> None:
-    """Row by row, in vectors. `fair` is a constant, so that each way has a loop of its own."""
-    width, column = block.width, block.column
+    """Row by row, in vectors. `fair` is a constant, so that each way has a loop of its own.
+
+    Rows come in stretches of one length, which spares each its own arithmetic: the whole ones,
+    and any part of a row at either end.
+    """
+    width, column, pairs = block.width, block.column, parents
     at, lanes = 0, seeded_lanes(word_at(key, block.begin // BLOCK), int64(0))
-    for k in range(block.rows):
+    while at < block.words:
         run = min(width - column, block.words - at)
-        a, b = parents[uint64(2 * k)] * width + column, parents[uint64(2 * k + 1)] * width + column
-        later = uint64(2 * (k + ahead))
-        next_a, next_b = (
-            parents[later] * width + column,
-            parents[later + uint64(1)] * width + column,
+        rows = (block.words - at) // width if run == width else 1
+        sources = (
+            flat_view(first, column, first.size - column),
+            flat_view(second, column, second.size - column),
         )
-        prefetch(first, next_a + run - 1)
-        prefetch(second, next_b + run - 1)
-        if run < LANES:
+        for k in range(rows if run < LANES else 0):
+            a, b = _starts(pairs, k, width)
+            _prefetch_both(sources, _starts(pairs, k + ahead, width), run - 1)
             coins, lanes = next_words(lanes) if fair else (load(mask, at), lanes)
-            store_first(
-                out, at, run, blend(coins, load_first(first, a, run), load_first(second, b, run))
-            )
-        else:
+            crossed = blend(coins, load_first(sources[0], a, run), load_first(sources[1], b, run))
+            store_first(out, at, run, crossed)
+            at += run
+        for k in range(0 if run < LANES else rows):
+            a, b = _starts(pairs, k, width)
+            later, last = _starts(pairs, k + ahead, width), run - LANES
+            _prefetch_both(sources, later, run - 1)
             # The last vector may overlap the one before, which is quicker than a masked store. It
             # is read first, since `out` may be a parent.
-            last = run - LANES
             coins, lanes = next_words(lanes) if fair else (load(mask, at + last), lanes)
-            tail = blend(coins, load(first, a + last), load(second, b + last))
-            for w in range(0, last, LANES):
-                prefetch(first, next_a + w)
-                prefetch(second, next_b + w)
+            tail = blend(coins, load(sources[0], a + last), load(sources[1], b + last))
+            w = 0
+            while w < last:
+                _prefetch_both(sources, later, w)
                 prefetch(out, at + w + _WORDS_AHEAD)
                 coins, lanes = next_words(lanes) if fair else (load(mask, at + w), lanes)
-                store(out, at + w, blend(coins, load(first, a + w), load(second, b + w)))
+                store(out, at + w, blend(coins, load(sources[0], a + w), load(sources[1], b + w)))
+                w += LANES
             store(out, at + last, tail)
-        at, column = at + run, 0
+            at += run
+        column, pairs = 0, flat_view(pairs, 2 * rows, len(pairs) - 2 * rows)
 
 
 @helper
