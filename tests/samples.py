@@ -7,7 +7,7 @@ import numpy as np
 
 import fastiea as fi
 
-PINNED = "4cb61b044b399842"
+PINNED = "268f27f85c42a68a"
 
 
 def digest_of_samples():

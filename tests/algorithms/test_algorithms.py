@@ -53,7 +53,7 @@ def least_p(first, second):
         ("SGA", {"mu": 0.2, "picks": 1}),
         ("SGA", {"mu": 0.1, "ordered_mu": 0.9}),
         ("CAPM", CAPM | {"ordered_mu": 1}),
-        ("FPGA", {"mu": 0.5, "population": 9}),
+        ("FPGA", {"mu": 0.5, "population": 11}),
         ("PBIL", {"mu": 0.6, "alpha": 0.4, "shift": 0.3}),
         ("PBIL", {"mu": 0.1, "alpha": 0.7, "shared": True}),
         ("CAPM", CAPM),
@@ -92,11 +92,40 @@ def test_long_designs_are_crossed_evenly_and_mutated_at_the_rate(mu):
     expect_law("neighbouring genes", 4 * children[:, :, 0] + children[:, :, 1], np.outer(law, law))
 
 
-def test_pbil_samples_its_updated_matrix():
-    space, algorithm = fi.Space([21]), fi.PBIL(mu=0, alpha=0.3, size=37)
-    user = fi.users.Utility([[np.eye(21)[16]]])
-    drawn = play(space, algorithm, user, runs=2000, rounds=2, initial=[[16]])[:, 1]
-    expect_law("alleles", drawn, 0.7 / 21 + 0.3 * np.eye(21)[16])
+@pytest.mark.parametrize("shared", [False, True])
+def test_pbil_samples_its_updated_matrix(shared):
+    alleles, best = [21, 2, 64, 65, 300, 5, 7, 3, 9], [16, 0, 63, 64, 8, 4, 0, 1, 2]
+    space = fi.Space(alleles, chromosomes=2)
+    user = fi.users.Utility([[np.eye(300)[allele] for allele in best]] * 2)
+    algorithm = fi.PBIL(mu=0.4, alpha=0.3, shift=0.5, size=7, shared=shared)
+    drawn = play(space, algorithm, user, runs=30_000, rounds=2, initial=[[best] * 2])[:, 1]
+    for gene, (count, allele) in enumerate(zip(alleles, best, strict=True)):
+        kept = 0.3 * (1 - 0.4 * 0.5)
+        for row, chromosome in (0, 0), (3, 1), (6, 1):
+            law = (1 - kept) / count + kept * np.eye(count)[allele]
+            expect_law(f"gene {gene}", drawn[:, row, chromosome, gene], law)
+
+
+def test_pbil_draws_alleles_too_rare_for_the_first_bits_to_decide():
+    space, algorithm = fi.Space([5] * 9), fi.PBIL(mu=0, alpha=1 - 5e-5, size=9999)
+    shown, rng, rare = np.empty((9999, 1, 9), np.int64), fi.Rng(1), []
+    for _ in range(200):
+        shown[0], state = 2, algorithm.new_state(space, 2)
+        algorithm.step(state, space.alleles, shown, np.array([0]), np.zeros(9999), rng)
+        rare += shown[shown != 2].tolist()
+    expected = 200 * shown.size * 1e-5
+    assert (abs(np.bincount(rare)[[0, 1, 3, 4]] - expected) < 5 * expected**0.5).all()
+
+
+@pytest.mark.parametrize("population", [4, 9, 10, 30])
+def test_the_fpga_shows_the_nearest_of_all_its_children(population):
+    algorithm = fi.FPGA(mu=1, size=4, picks=1, population=population)
+    user = fi.users.Utility([[np.eye(41)[20]]])
+    shown = play(fi.Space([41]), algorithm, user, runs=20_000, rounds=2, initial=[[20]])[:, 1]
+    assert (shown[:, 0] == 20).all()
+    for rank in 1, 2, 3:  # an order statistic of distances that are uniform on 1 to 20
+        within = stats.binom.sf(rank - 1, population - 1, np.arange(21) / 20)
+        expect_law(f"rank {rank}", abs(shown[:, rank] - 20) - 1, np.diff(within))
 
 
 @given(

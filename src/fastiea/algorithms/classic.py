@@ -14,8 +14,9 @@ from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.appearance import appearance_reset, appearance_size
 from fastiea.kernels.designs.clones import at_most_designs, new_clone_remover
+from fastiea.kernels.designs.marginals import MARGINALS, make_uniform, plan_marginals
 from fastiea.kernels.designs.scales import UNORDERED, first_spread, new_metric
-from fastiea.kernels.steps import capm, pbil, sga
+from fastiea.kernels.steps import capm, fpga, pbil, sga
 from fastiea.spaces.space import Space
 
 HIGHEST_DEFAULT_MU = 0.7
@@ -121,22 +122,26 @@ class FPGA(_Breeding):
         return super().defaults_on(space) | default
 
     def new_state(self, space: Space, rounds: int) -> Array:
-        bred = self.population or self.defaults_on(space)["population"]
+        population = self.population or self.defaults_on(space)["population"]
+        alleles, kinds = space.alleles.repeat(LANES), space.kinds.repeat(LANES)
+        packed = {"genes": len(kinds), "kinds": kinds, "ordered": np.count_nonzero(kinds)}
         return laid_out(
-            sga.FPGA,
+            fpga.FPGA,
             "the FPGA's population",
-            bred=bred,
+            population=population,
+            packs=2 + -(-population // LANES),
             chromosomes=space.chromosomes,
-            leaves=1 << (bred - 1).bit_length(),
-            metric=new_metric(space.alleles, space.kinds, space.chromosomes),
-            **self._mutation(space),
+            leaves=max(1 << (population - 1).bit_length(), LANES),
+            alleles=alleles,
+            metric=new_metric(alleles, kinds, space.chromosomes),
+            **self._mutation(space) | packed,
         )
 
     def _competing_genes(self, space: Space) -> int:
         # Beside a small step, any other label is far. Only a high rate gets one shown at all.
         return space.chromosomes * (int((space.kinds == UNORDERED).sum()) or space.shape[1])
 
-    step = staticmethod(sga.fpga_step)
+    step = staticmethod(fpga.fpga_step)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -160,22 +165,20 @@ class PBIL(_Classic):
         self._coerce(checks.flag, "shared")
 
     def new_state(self, space: Space, rounds: int) -> Array:
-        alleles, kinds = space.alleles, space.kinds
-        widths = np.where(kinds, LANES, alleles + LANES - 1 & -LANES)
+        copies = 1 if self.shared else space.chromosomes
+        plan = plan_marginals(np.tile(space.alleles, copies), np.tile(space.kinds, copies))
         state = laid_out(
             pbil.PBIL,
             "PBIL's matrix",
-            genes=len(alleles),
-            rows=1 if self.shared else space.chromosomes,
-            width=int(widths.sum()),
+            matrix_size=MARGINALS.size(**plan),
             mu=self.rate(space),
             alpha=self.alpha,
             shift=self.shift,
-            kinds=kinds,
-            starts=np.r_[0, widths.cumsum()],
+            shared=self.shared,
         )
-        laws = map(pbil.first_law, alleles.tolist(), kinds.tolist())
-        parts_of(pbil.PBIL, state).matrix[:] = np.concatenate([*laws])
+        matrix = parts_of(pbil.PBIL, state).matrix
+        matrix[:] = MARGINALS.new(**plan)
+        make_uniform(matrix)  # equation (1)
         return state
 
     step = staticmethod(pbil.pbil_step)

@@ -280,7 +280,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
-    """The larger of two floats, or of two vectors lane by lane. `b` may be a scalar."""
+    """The larger of two floats, or lane by lane of floats or signed words. `b` may be a scalar."""
     return a(a, b), _choosing(">")
 
 
@@ -291,10 +291,12 @@ def minimum(_: Any, a: Any, b: Any) -> Any:
 
 
 def _choosing(comparison: str) -> Callable[..., Any]:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         a, b = args
         b = b if b.type == a.type else broadcast(builder, b)
-        return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+        of_words = signature.return_type == Lanes(types.uint64)
+        compare = builder.icmp_signed if of_words else builder.fcmp_ordered
+        return builder.select(compare(comparison, a, b), a, b)
 
     return emit
 

@@ -52,11 +52,10 @@ def copy_row(source: Array, target: Array) -> None:
 def gene_at(position: Word, genes: int) -> Word:
     """Which gene of its chromosome a flat position holds: position % genes.
 
-    The division is the same at every position, so a loop does it once.
+    It scales up the fraction of position / genes, which is exact while position * genes fits a
+    word. The division is the same at every position, so a loop does it once.
     """
-    return position - uint64(genes) * high_product(
-        position + uint64(1), ALL_BITS // uint64(max(genes, 1))
-    )
+    return high_product(position * (ALL_BITS // uint64(max(genes, 1)) + uint64(1)), uint64(genes))
 
 
 @short_kernel

@@ -15,8 +15,6 @@ from fastiea.kernels.compiler.jit import helper, inline, kernel
 from fastiea.kernels.compiler.simd import (
     LANES,
     at_most,
-    bits_of,
-    from_bits,
     load,
     load_first,
     minimum,
@@ -28,7 +26,7 @@ from fastiea.kernels.compiler.simd import (
 from fastiea.kernels.compiler.views import stack_array
 from fastiea.kernels.designs.operators import as_rows, mutate_unordered
 from fastiea.kernels.random.elementary import as_floats, as_words, exp, nearest
-from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, to_bell
+from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, to_bell, to_units
 
 UNORDERED, ORDERED, CYCLIC = range(3)
 
@@ -184,10 +182,7 @@ def step_scales(
             gene = gene + 1 if gene + 1 < len(alleles) else 0
         width, chances = min(LANES, length - first), load(facts, 3 * LANES)
         for at in range(first, rows.size, length):
-            bell, coin = (
-                to_bell(mix(counters)),
-                from_bits(mix(counters + STRIDE) >> 12 | bits_of(1.0)) - 1.0,
-            )
+            bell, coin = to_bell(mix(counters)), to_units(mix(counters + STRIDE))
             counters += STRIDE + STRIDE
             move, old = nearest(bell * load(facts, 0)), load_first(rows, at, width)
             forced = at_most(move * move, splat(0.0)) & ~at_most(splat(least), coin)

@@ -14,8 +14,8 @@ from fastiea._support.aliases import Array, Stream, Word
 from fastiea.kernels.compiler.jit import inline, short_kernel
 from fastiea.kernels.compiler.quarters import quarters_below
 from fastiea.kernels.compiler.rng_type import position_of
-from fastiea.kernels.compiler.scalars import fetch_add, high_product, trailing_zeros
-from fastiea.kernels.compiler.simd import LANES, ramp, store, to_floats
+from fastiea.kernels.compiler.scalars import fetch_add, high_product, trailing_zeros, unpredictable
+from fastiea.kernels.compiler.simd import LANES, bits_of, from_bits, ramp, store
 from fastiea.kernels.random.elementary import as_floats
 
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -78,8 +78,8 @@ def to_unit(word: Word) -> float:
 
 @inline
 def to_units(words: Word) -> Any:
-    """`to_unit` on a vector."""
-    return to_floats(words >> 11) * 2.0**-53
+    """Uniform on [0, 1) in steps of 2**-52, on a vector. AVX2 cannot convert longer words."""
+    return from_bits(words >> 12 | bits_of(1.0)) - 1.0
 
 
 @inline
@@ -99,7 +99,7 @@ def to_bell(word: Word) -> Any:
 def other_allele(word: Word, allele: Any, count: Any) -> int:
     """Uniform on the alleles other than `allele`; a gene with one allele keeps it."""
     other = to_index(word, count - 1)
-    return min(other + (other >= allele), count - 1)
+    return unpredictable(other == allele, int64(count - 1), other)
 
 
 @inline

@@ -1,0 +1,227 @@
+"""Independent distributions, one for each position of a row, that move toward given alleles.
+
+They lie in blocks of eight, one in each lane of a vector:
+
+- A short list of alleles has its cumulative sums down one lane of its block's rows of `sums`.
+- A long one would leave those rows mostly padding, so it runs across rows of its own.
+- An ordered gene has a bell, with a centre and a variance.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import float64, int64, uint8, uint64
+
+from fastiea._support.aliases import Array, Stream, Word
+from fastiea.kernels.compiler.jit import inline, macro, short_kernel
+from fastiea.kernels.compiler.layout import Layout, parts_of
+from fastiea.kernels.compiler.quarters import (
+    QUARTERS,
+    least_quarters,
+    quarter_tops,
+    quarters_below,
+    repeat_third_quarter,
+)
+from fastiea.kernels.compiler.scalars import trailing_zeros
+from fastiea.kernels.compiler.simd import (
+    LANES,
+    at_most,
+    bits_of,
+    load,
+    load_first,
+    maximum,
+    minimum,
+    ramp,
+    splat,
+    square_root,
+    store,
+    store_first,
+    where,
+)
+from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
+from fastiea.kernels.designs.scales import CYCLIC, UNORDERED, fold, period_of, the_short_way
+from fastiea.kernels.random.elementary import as_floats, as_words, nearest
+from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, to_bell, to_unit
+
+_SHORT_LIST = 64
+_EDGE_SLOTS = _SHORT_LIST * LANES
+_LEAST_SPREAD, _LEAST_LEVELS = 0.005, 0.3
+_TOPS = np.uint64(0x8000_8000_8000_8000)  # of a word's quarters
+
+# The vectors of a block's bells.
+_CENTRE, _VARIANCE, _LEVELS, _FREQUENCY, _PERIOD, _MIRROR, _BELL_SIZE = range(0, 7 * LANES, LANES)
+
+MARGINALS = Layout(
+    "Marginals",
+    lambda blocks, rows, long_lists: {
+        "sums": (float64, rows * LANES),
+        "bells": (float64, blocks, _BELL_SIZE),
+        "counts": (uint64, blocks * LANES),
+        "kinds": (int64, blocks * LANES),
+        "last": (uint64, blocks * LANES),  # the last allele of a short list; 0 for other genes
+        "ordered": (uint64, blocks),  # a bit for each lane
+        "starts": (int64, blocks + long_lists + 1),  # in `sums`: of each block, then each long list
+        "long": (int64, long_lists),  # their positions
+    },
+)
+
+
+def plan_marginals(alleles: Array, kinds: Array) -> dict[str, Any]:
+    """The sizes and tables of a state, for positions with these counts and kinds."""
+    blocks = -(-len(alleles) // LANES)
+    counts, padded_kinds = np.ones(blocks * LANES, np.int64), np.zeros(blocks * LANES, np.int64)
+    counts[: len(alleles)], padded_kinds[: len(kinds)] = alleles, kinds
+    ordered = padded_kinds != UNORDERED
+    long = ~ordered & (counts > _SHORT_LIST)
+    last = np.where(long | ordered, 0, counts - 1)
+    rows = np.concatenate([[0], last.reshape(-1, LANES).max(1), -(-counts[long] // LANES)]).cumsum()
+    return {
+        "blocks": blocks,
+        "rows": int(rows[-1]),
+        "long_lists": int(long.sum()),
+        "counts": counts,
+        "kinds": padded_kinds,
+        "last": last,
+        "ordered": np.packbits(ordered, bitorder="little"),
+        "starts": rows * LANES,
+        "long": np.flatnonzero(long),
+    }
+
+
+@macro
+def _sums(parts: Any, index: int) -> Array:
+    start = parts.starts[uint64(index)]
+    return flat_view(parts.sums, start, parts.starts[uint64(index + 1)] - start)
+
+
+@short_kernel
+def make_uniform(state: Array) -> None:
+    """Every allele is equally likely, or as nearly as a bell can be. Sums are padded with ones."""
+    parts = parts_of(MARGINALS, state)
+    for at, count in enumerate(parts.counts):
+        block, lane, kind = at // LANES, at % LANES, parts.kinds[at]
+        sums, bell = _sums(parts, block), parts.bells[block]
+        for allele in range(len(sums) // LANES):
+            sums[allele * LANES + lane] = min((allele + 1) / (parts.last[at] + 1), 1.0)
+        bell[_CENTRE + lane], bell[_LEVELS + lane] = (count - 1) / 2, count
+        bell[_VARIANCE + lane] = count * count / (4 if kind == CYCLIC else 12)
+        bell[_FREQUENCY + lane] = (kind == CYCLIC) / count
+        bell[_PERIOD + lane] = period = period_of(int64(count), kind)
+        bell[_MIRROR + lane] = math.inf if kind == CYCLIC else period
+    for k, at in enumerate(parts.long):
+        sums = _sums(parts, parts.head.blocks + k)
+        for allele in range(len(sums)):
+            sums[allele] = min((allele + 1) / parts.counts[at], 1.0)
+
+
+@inline
+def _move_sums(sums: Array, ahead: Any, stride: float, rates: Any) -> None:
+    """`ahead` is how far the first row's alleles lie past their goals; each row adds `stride`."""
+    kept, none = 1.0 - rates, splat(0.0)
+    for at in range(0, len(sums), LANES):
+        store(sums, at, load(sums, at) * kept + where(at_most(none, ahead), rates, none))
+        ahead += stride
+
+
+@inline
+def _move_bells(bells: Array, goals: Any, rates: Any, gently: bool) -> None:
+    """Take the mean and variance of the mixture with the goal."""
+    centre, variance, levels = load(bells, _CENTRE), load(bells, _VARIANCE), load(bells, _LEVELS)
+    way = the_short_way(goals - centre, levels, load(bells, _FREQUENCY))
+    if gently:
+        way = way * minimum(square_root(variance * 12.0) / levels, 1.0)
+    least = maximum(levels * _LEAST_SPREAD, _LEAST_LEVELS)
+    store(bells, _CENTRE, centre + rates * way)
+    store(bells, _VARIANCE, maximum((1.0 - rates) * (variance + rates * way * way), least * least))
+
+
+@inline
+def move_block(parts: Any, block: int, goals: Word, rates: Any, gently: bool) -> None:
+    """Mix each lane's distribution with its goal, which gets the weight of its rate.
+
+    `gently` brings a bell's goal nearer, as far as the bell has narrowed.
+    """
+    listed = minimum(goals, load(parts.last, block * LANES))  # so that padding stays at one
+    _move_sums(_sums(parts, block), 0.0 - as_floats(listed), 1.0, rates)
+    if parts.ordered[uint64(block)]:
+        _move_bells(parts.bells[uint64(block)], as_floats(goals), rates, gently)
+
+
+@inline
+def move_long_list(parts: Any, which: int, goal: int, rate: float) -> None:
+    """`move_block` for one long list."""
+    sums = _sums(parts, parts.head.blocks + which)
+    _move_sums(sums, as_floats(ramp() - goal), float(LANES), splat(rate))
+
+
+@inline
+def _allele_at(sums: Array, first: int, stride: int, count: int, unit: float) -> int:
+    """How many of the first `count - 1` sums are at most `unit`. The last allele takes the rest."""
+    low = 0
+    while count > 1:
+        half = count >> 1
+        low += half * (sums[uint64(first + (low + half - 1) * stride)] <= unit)
+        count -= half
+    return low
+
+
+@inline
+def _sample_short_lists(parts: Any, block: int, counters: Word, rows: Array, rng: Stream) -> Word:
+    """Each quarter of a lane has the first 15 bits of one row's draw. They nearly always decide."""
+    sums, edges = _sums(parts, block), stack_array(_EDGE_SLOTS, np.uint64)
+    (size, length), position = rows.shape, block * LANES
+    for at in range(0, len(sums), LANES):
+        # Adding 32 puts the sum, in units of 2**-15, into that quarter of the float.
+        store(edges, at, repeat_third_quarter(bits_of(load(sums, at) + 32.0)))
+    for first in range(0, size, QUARTERS):
+        heads, counters = mix(counters) | _TOPS, counters + STRIDE
+        alleles, closest = splat(uint64(0)), heads ^ _TOPS
+        for at in range(0, len(sums), LANES):
+            margins = heads - load(edges, at)  # a top bit stays set if the edge is reached
+            alleles, closest = alleles + quarter_tops(margins), least_quarters(closest, margins)
+        for row in range(first, min(first + QUARTERS, size)):
+            store_first(
+                rows, row * length + position, min(LANES, length - position), alleles & 0xFFFF
+            )
+            alleles = alleles >> 16
+        tied = quarters_below(closest ^ _TOPS, 1)
+        while tied:
+            quarter, tied = int64(trailing_zeros(tied)), tied & (tied - uint64(1))
+            lane, row = quarter // QUARTERS, first + quarter % QUARTERS
+            if row < size:
+                drawn = stack_array(LANES, np.uint64)
+                store(drawn, 0, heads)
+                head = uint64(retyped(drawn, np.uint16)[quarter])
+                unit = to_unit(head << uint64(49) | advance(rng) >> uint64(15))
+                count = int64(parts.counts[position + lane])
+                rows[row, position + lane] = _allele_at(sums, lane, LANES, count, unit)
+    return counters
+
+
+@inline
+def _sample_bells(parts: Any, block: int, counters: Word, rows: Array) -> Word:
+    bells, length = parts.bells[uint64(block)], rows.shape[1]
+    width, deviation = min(LANES, length - block * LANES), square_root(load(bells, _VARIANCE))
+    for at in range(block * LANES, rows.size, length):
+        level = nearest(load(bells, _CENTRE) + deviation * to_bell(mix(counters)))
+        drawn = as_words(fold(level, load(bells, _PERIOD), load(bells, _MIRROR)))
+        ordered = uint8(parts.ordered[uint64(block)])
+        store_first(rows, at, width, where(ordered, drawn, load_first(rows, at, width)))
+        counters += STRIDE
+    return counters
+
+
+@inline
+def sample_rows(parts: Any, rows: Array, rng: Stream) -> None:
+    """Draw every position of every row."""
+    counters = counters_at(advance(rng), 0)
+    for block in range(parts.head.blocks):
+        if parts.ordered[block] != 0xFF:
+            counters = _sample_short_lists(parts, block, counters, rows, rng)
+        if parts.ordered[block]:
+            counters = _sample_bells(parts, block, counters, rows)
+    for which, at in enumerate(parts.long):
+        sums, count = _sums(parts, parts.head.blocks + which), int64(parts.counts[at])
+        for row in range(len(rows)):
+            rows[row, uint64(at)] = _allele_at(sums, 0, 1, count, to_unit(advance(rng)))
