@@ -272,3 +272,16 @@ def test_an_interrupted_undo_changes_nothing(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             search.undo()
     assert (search.log(), search.round, search.can_undo) == (before, 2, True)
+
+
+def test_it_says_what_undo_would_take_back():
+    search = fi.Search(fi.Space({"a": 50, "b": 3}), fi.SGA(), seed=1)
+    search.lock({"b": 1})
+    search.add([[7, 1]])
+    search.tell([0])
+    search.ask()
+    search.unlock("b")
+    for kind in "lock", "answer", "add", "lock":
+        assert search.next_undo == kind
+        search.undo()
+    assert search.next_undo is None

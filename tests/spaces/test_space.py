@@ -57,3 +57,18 @@ def test_bad_input(call, error, message):
 def test_too_many_genes_are_refused_before_any_is_read():
     with pytest.raises(ValueError, match="at most 1,048,576 genes"):
         fi.Space(np.broadcast_to(2, 10**12))
+
+
+def test_encoding_looks_a_label_up_without_passing_the_others():
+    compared = []
+
+    class Label(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            compared.append(other)
+            return str.__eq__(self, other)
+
+    space = fi.Space({"word": [f"w{k}" for k in range(10_000)]})
+    assert space.encode({"word": Label("w9999")}).tolist() == [9999]
+    assert len(compared) < 5

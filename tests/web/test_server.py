@@ -2,6 +2,8 @@ import contextlib
 import os
 import socket
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -12,6 +14,7 @@ from fastiea.web.access import lasting_secret
 from fastiea.web.finder import Finder
 from fastiea.web.gallery import Gallery
 from fastiea.web.session import Options
+from fastiea.web.store import SaveFile, numbered_saves
 
 
 @pytest.fixture
@@ -111,6 +114,23 @@ def test_what_another_program_saved_is_not_overwritten(client, tmp_path):
     other.save(tmp_path / "search-1.json")
     assert "another program" in act(client, action="skip").json["error"]
     assert fi.Search.load(tmp_path / "search-1.json").round == 2
+
+
+def test_new_searches_that_begin_at_one_moment_get_two_files(tmp_path, monkeypatch):
+    together, looked = threading.Barrier(2), threading.local()
+
+    def look_together(folder):
+        saves = numbered_saves(folder)
+        if not hasattr(looked, "once"):
+            looked.once = together.wait(30)
+        return saves
+
+    monkeypatch.setattr("fastiea.web.store.numbered_saves", look_together)
+    with ThreadPoolExecutor(2) as pool:
+        files = list(pool.map(SaveFile.new, [tmp_path] * 2))
+    assert {file.path.name for file in files} == {"search-1.json", "search-2.json"}
+    for file in files:
+        file.close()
 
 
 def test_another_command_starts_another_search(start, tmp_path):

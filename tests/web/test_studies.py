@@ -5,6 +5,7 @@ import re
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -83,6 +84,43 @@ def test_a_restart_with_a_tuple_in_its_notes_resumes(page, script):
         in_round(page, f"Round {round_ + 1}")
         process.kill()
         process.wait()
+
+
+def test_an_unseeded_study_that_was_steered_resumes_and_keeps_its_set_up(page, script, tmp_path):
+    study = """
+        search = fi.Search(space, fi.SGA(size=4))
+        search.lock({"shape": "flat"})
+        search.add({"shade": 7, "shape": "flat"})
+        serve(rounds=2, locks=False, edits=False, revisits=False)
+    """
+    process, _ = script(study)
+    in_round(page, "Round 1 of 2")
+    expect(page.locator("#undo")).to_be_disabled()
+    play(page, [1], of=2)
+    in_round(page, "Round 2 of 2")
+    expect(page.locator("#undo")).to_be_enabled()
+    process.kill()
+    process.wait()
+    process, _ = script(study)
+    play(page, [2], of=2)
+    assert process.wait(60) == 0
+
+    for shape, complaint in ("flat", "a finished search"), ("round", "another search"):
+        search = fi.Search(studied(tmp_path).space, fi.SGA(size=4))
+        search.lock({"shape": shape})
+        with pytest.raises(FileExistsError, match=complaint):
+            fi.serve(search, str, path=tmp_path / "study.json", rounds=2, port=0)
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_the_page_follows_its_searchs_repeats(page, script, tmp_path, repeats):
+    process, _ = script(f"""
+        search = fi.Search(space, fi.SGA(size=4, mu=0), seed=1, repeats={repeats})
+        serve(rounds=2)
+    """)
+    play(page, (1, 2), of=2)
+    process.wait(60)
+    assert len(np.unique(studied(tmp_path).showings[1].designs, axis=0)) == (1 if repeats else 4)
 
 
 def test_seconds_count_neither_drawing_nor_an_outage(page, script, tmp_path):

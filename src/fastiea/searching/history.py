@@ -6,6 +6,7 @@ is plain data which can be checked in full, and which outlives changes to the ke
 
 import copy
 import dataclasses
+import json
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
+from fastiea._support.json_data import plain
 from fastiea.algorithms import Algorithm
 from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.steps.loop import score_picks
@@ -39,6 +41,16 @@ class Showing(NamedTuple):
     scores: Array | None = None
     dislikes: tuple[int, ...] = ()
     skipped: bool = False  # even if that was undone
+
+    @property
+    def answered(self) -> bool:
+        """Whether the person picked, disliked or skipped, even if that was undone."""
+        return bool(self.picks or self.dislikes or self.skipped)
+
+    def steering(self) -> tuple[Any, ...]:
+        """Its locks and added designs, as plain data."""
+        locks = None if self.locks is None else self.locks.tolist()
+        return locks, self.designs[list(self.added)].tolist()
 
     def shown_now(self) -> "Showing":
         """With this moment as `shown_at`, in a third of the time of `_replace`."""
@@ -83,6 +95,30 @@ class History:
         """Showings never change, so the copy shares them."""
         return dataclasses.replace(
             self, entries=self.entries.copy(), notes=copy.deepcopy(self.notes)
+        )
+
+    def agrees_with(self, other: "History", seeded: bool) -> bool:
+        """Whether `other` may be this search, at an earlier or a later point.
+
+        Until it is answered, one whose seed was left to chance may have drawn any designs.
+        """
+        drawn = seeded or any(each.answered for each in self.entries)
+        my_notes, their_notes = (  # as saved, where a tuple is a list
+            json.loads(json.dumps(both.notes, default=plain), parse_constant=str)
+            for both in (self, other)
+        )
+
+        def agree(mine: Showing, theirs: Showing) -> bool:
+            a, b = ((each.designs.tolist(), each.picks, each.dislikes) for each in (mine, theirs))
+            settled = drawn and PENDING not in (mine.status, theirs.status)
+            return mine.steering() == theirs.steering() and (a == b or not settled)
+
+        return (
+            (self.space, self.repeats) == (other.space, other.repeats)
+            and np.array_equal(self.initial, other.initial)
+            and (self.key == other.key or not drawn)
+            and all(their_notes.get(name, value) == value for name, value in my_notes.items())
+            and all(map(agree, self.entries, other.entries))
         )
 
     def checked_design(self, showing: int, place: int) -> tuple[int, int]:

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import itertools
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -14,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
-from fastiea._support.json_data import plain
 from fastiea.algorithms import Algorithm
 from fastiea.algorithms.protocol import check_algorithm, require_a_choice
 from fastiea.kernels.designs.rules import FREE
@@ -25,7 +23,6 @@ from fastiea.searching import saves
 from fastiea.searching.course import Course
 from fastiea.searching.history import (
     ONLY_DISLIKED,
-    PENDING,
     SKIPPED,
     TOLD,
     History,
@@ -87,31 +84,14 @@ class Search:
     def catch_up(self, path: str | os.PathLike[str]) -> None:
         """Become the search saved at `path`, if that is this one and has got at least as far.
 
-        Raises FileExistsError if its space, seed, starting designs, notes or answers differ.
+        Raises FileExistsError if its space, seed, starting designs, notes, steering or answers
+        differ.
         """
         own, saved = self._history, saves.load(path, self.algorithm, self.space.allowed)
-        mine, theirs = (
-            [
-                (each.designs.tolist(), each.picks, each.dislikes)
-                for each in both.entries
-                if each.status != PENDING
-            ]
-            for both in (own, saved)
-        )
-        my_notes, their_notes = (  # as saved, where a tuple is a list
-            json.loads(json.dumps(both.notes, default=plain), parse_constant=str)
-            for both in (own, saved)
-        )
-        if not (
-            (own.space, own.repeats) == (saved.space, saved.repeats)
-            and np.array_equal(own.initial, saved.initial)
-            and (own.key == saved.key or not (self.seeded or mine))
-            and all(their_notes.get(name, value) == value for name, value in my_notes.items())
-            and all(a == b for a, b in zip(mine, theirs, strict=False))
-        ):
+        if not own.agrees_with(saved, self.seeded):
             raise FileExistsError(f"{path} holds another search, and is left as it is")
         notes = saved.notes | own.notes
-        if len(theirs) >= len(mine):
+        if len(saved.entries) >= len(own.entries):
             self._course = Course(saved)
         self.notes.update(notes)
 
@@ -139,6 +119,17 @@ class Search:
     def can_undo(self) -> bool:
         """Whether there is an answer to take back."""
         return bool(self._course.answers)
+
+    @property
+    def next_undo(self) -> str | None:
+        """What `undo` would take back: "answer", "lock" or "add"; None if there is nothing."""
+        if not self.can_undo:
+            return None
+        ended = self._history.entries[self._course.answers[-1].entry]
+        (locks, added), (locks_now, added_now) = ended.steering(), self._course.pending.steering()
+        if locks != locks_now:
+            return "lock"
+        return "answer" if ended.answered or added == added_now else "add"
 
     @property
     def repeats(self) -> bool:

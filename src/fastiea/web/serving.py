@@ -66,7 +66,8 @@ def serve(
 
 
 def _resume(search: Search, path: Path, options: Options) -> None:
-    anonymous = not (search.seeded or search.notes or search.can_undo)
+    answered = any(each.answered for each in search.showings)
+    anonymous = not (search.seeded or search.notes or answered)
     with search.transaction():
         search.catch_up(path)
         if anonymous and options.phase(search) == FINISHED:

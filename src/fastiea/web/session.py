@@ -148,11 +148,17 @@ class Session:
         search, options, phase = self.search, self._options, self.phase
         picking, ended = phase == PICKING, bool(search.notes.get("ended"))
         reopens = ended and (phase == FAVOURITE or options.reopens)
+        # Steering that the person may not do was set up for them, and stays.
+        undoable: dict[str | None, bool] = {
+            "answer": True,
+            "lock": options.locks,
+            "add": options.edits or options.revisits,
+        }
         possible: dict[str, tuple[bool, Callable[[], object]]] = {
             "tell": (picking, lambda: self._tell(request)),
             "skip": (picking, search.skip),
             "undo": (
-                search.can_undo if picking else reopens,
+                undoable.get(search.next_undo, False) if picking else reopens,
                 self._reopen if ended else search.undo,
             ),
             "finish": (picking and options.rounds is None, lambda: self._finish(request)),
