@@ -7,7 +7,7 @@ import numpy as np
 
 import fastiea as fi
 
-PINNED = "268f27f85c42a68a"
+PINNED = "6f6f9bc7fd589ae1"
 
 
 def digest_of_samples():

@@ -195,6 +195,19 @@ def test_a_finer_scale_takes_no_more_memory_and_all_climb_it(kind):
     assert fi.simulate(fine, kind(), user, runs=20, rounds=30, seed=1).mean_best[-1] > 93
 
 
+def test_the_default_fpga_goes_on_tuning_real_genes_beside_labels():
+    space = fi.Space([fi.Real(0, 1)] * 3 + [4], chromosomes=4)
+    user = fi.users.IdealPoint(space, np.tile([200_000, 500_000, 900_000, 2], (4, 1)))
+    assert fi.simulate(space, fi.FPGA(), user, runs=100, rounds=60, seed=1).mean_best[-1] > 90
+
+
+def test_the_fpgas_step_refuses_three_picks():
+    algorithm, shown = fi.FPGA(), np.zeros((10, *SPACE.shape), np.int64)
+    state = algorithm.new_state(SPACE, 2)
+    with pytest.raises(ValueError, match="one pick or two"):
+        algorithm.step(state, SPACE.alleles, shown, np.arange(3), np.zeros(10), fi.Rng(1))
+
+
 def test_an_explicit_mu_is_the_chance_that_an_ordered_gene_moves():
     space = fi.Space({"fine": fi.Real(0, 1), "coarse": fi.Ordered(40)}, chromosomes=50)
     rounds = play(space, fi.SGA(mu=0.3, picks=1), lambda shown, _: np.zeros(10), runs=50, rounds=2)[

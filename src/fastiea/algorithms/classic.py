@@ -20,15 +20,14 @@ from fastiea.kernels.steps import capm, fpga, pbil, sga
 from fastiea.spaces.space import Space
 
 HIGHEST_DEFAULT_MU = 0.7
+_FEW_LEVELS = 8
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _Classic(Algorithm):
     mu: float | None = None
 
-    _DEFAULT_MU: ClassVar[
-        tuple[float, int]
-    ]  # at 20 genes, and the power by which it falls, in 1/4s
+    _DEFAULT_MU: ClassVar[tuple[float, int]]  # at 20 genes, and the power of its fall, in quarters
     _PAPER: ClassVar[dict[str, Any]]
 
     def __post_init__(self) -> None:
@@ -46,17 +45,16 @@ class _Classic(Algorithm):
         """The chance that a gene mutates: `mu`, or by default a rate that suits the space."""
         if self.mu is not None:
             return self.mu
-        at_twenty, quarters = self._DEFAULT_MU
-        root = math.sqrt(
-            math.sqrt(20 / self._competing_genes(space))
-        )  # `**` differs between systems
+        at_twenty, quarters, genes = self._default_rule(space)
+        root = math.sqrt(math.sqrt(20 / genes))  # `**` differs between systems
         return min(at_twenty * math.prod([root] * quarters), HIGHEST_DEFAULT_MU)
 
     def defaults_on(self, space: Space) -> dict[str, Any]:
         return {"mu": self.rate(space)} if self.mu is None else {}
 
-    def _competing_genes(self, space: Space) -> int:
-        return math.prod(space.shape)
+    def _default_rule(self, space: Space) -> tuple[float, int, int]:
+        """`_DEFAULT_MU`, and the genes that it counts."""
+        return *self._DEFAULT_MU, math.prod(space.shape)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -78,15 +76,16 @@ class _Breeding(_Classic):
             {"ordered_mu": self.ordered_rate(space)} if used else {}
         )
 
-    def _mutation(self, space: Space) -> dict[str, Any]:
+    def _mutation(self, space: Space, copies: int = 1) -> dict[str, Any]:
+        """For `sga.mutation_parts`, on chromosomes that hold so many `copies` of each gene."""
         ordered = int(np.count_nonzero(space.kinds))
         return {
-            "genes": space.shape[1],
+            "genes": copies * space.shape[1],
             "mu": self.rate(space),
             "ordered_mu": self.ordered_rate(space),
             "spread": first_spread(ordered * space.chromosomes),
-            "ordered": ordered,
-            "kinds": space.kinds,
+            "ordered": copies * ordered,
+            "kinds": space.kinds.repeat(copies),
         }
 
 
@@ -123,8 +122,6 @@ class FPGA(_Breeding):
 
     def new_state(self, space: Space, rounds: int) -> Array:
         population = self.population or self.defaults_on(space)["population"]
-        alleles, kinds = space.alleles.repeat(LANES), space.kinds.repeat(LANES)
-        packed = {"genes": len(kinds), "kinds": kinds, "ordered": np.count_nonzero(kinds)}
         return laid_out(
             fpga.FPGA,
             "the FPGA's population",
@@ -132,14 +129,19 @@ class FPGA(_Breeding):
             packs=2 + -(-population // LANES),
             chromosomes=space.chromosomes,
             leaves=max(1 << (population - 1).bit_length(), LANES),
-            alleles=alleles,
-            metric=new_metric(alleles, kinds, space.chromosomes),
-            **self._mutation(space) | packed,
+            alleles=space.alleles.repeat(LANES),
+            length=math.prod(space.shape),
+            metric=new_metric(space.alleles, space.kinds, space.chromosomes),
+            **self._mutation(space, LANES),
         )
 
-    def _competing_genes(self, space: Space) -> int:
-        # Beside a small step, any other label is far. Only a high rate gets one shown at all.
-        return space.chromosomes * (int((space.kinds == UNORDERED).sum()) or space.shape[1])
+    def _default_rule(self, space: Space) -> tuple[float, int, int]:
+        # Beside a small step, a change of label is far. At too low a rate none is ever shown; at
+        # too high a one no child is without, so the fine genes are never tuned.
+        coarse = np.count_nonzero((space.kinds == UNORDERED) | (space.alleles <= _FEW_LEVELS))
+        if 0 < coarse < space.shape[1]:
+            return 0.24, 2, space.chromosomes * int(coarse)
+        return super()._default_rule(space)
 
     step = staticmethod(fpga.fpga_step)
 

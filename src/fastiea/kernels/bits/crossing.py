@@ -185,9 +185,9 @@ def _starts(parents: Array, child: int, width: int) -> tuple[int, int]:
 
 
 @inline
-def _prefetch_both(sources: tuple[Array, Array], starts: tuple[int, int], offset: int) -> None:
-    prefetch(sources[0], starts[0] + offset)
-    prefetch(sources[1], starts[1] + offset)
+def _prefetch_both(first: Array, second: Array, starts: tuple[int, int], offset: int) -> None:
+    prefetch(first, starts[0] + offset)
+    prefetch(second, starts[1] + offset)
 
 
 @inline
@@ -212,34 +212,32 @@ def _cross_rows(
     while at < block.words:
         run = min(width - column, block.words - at)
         rows = (block.words - at) // width if run == width else 1
-        sources = (
-            flat_view(first, column, first.size - column),
-            flat_view(second, column, second.size - column),
-        )
-        for k in range(rows if run < LANES else 0):
-            a, b = _starts(pairs, k, width)
-            _prefetch_both(sources, _starts(pairs, k + ahead, width), run - 1)
-            coins, lanes = next_words(lanes) if fair else (load(mask, at), lanes)
-            crossed = blend(coins, load_first(sources[0], a, run), load_first(sources[1], b, run))
-            store_first(out, at, run, crossed)
-            at += run
-        for k in range(0 if run < LANES else rows):
-            a, b = _starts(pairs, k, width)
-            later, last = _starts(pairs, k + ahead, width), run - LANES
-            _prefetch_both(sources, later, run - 1)
-            # The last vector may overlap the one before, which is quicker than a masked store. It
-            # is read first, since `out` may be a parent.
-            coins, lanes = next_words(lanes) if fair else (load(mask, at + last), lanes)
-            tail = blend(coins, load(sources[0], a + last), load(sources[1], b + last))
-            w = 0
-            while w < last:
-                _prefetch_both(sources, later, w)
-                prefetch(out, at + w + _WORDS_AHEAD)
-                coins, lanes = next_words(lanes) if fair else (load(mask, at + w), lanes)
-                store(out, at + w, blend(coins, load(sources[0], a + w), load(sources[1], b + w)))
-                w += LANES
-            store(out, at + last, tail)
-            at += run
+        of_a = flat_view(first, column, first.size - column)
+        of_b = flat_view(second, column, second.size - column)
+        if run < LANES:
+            for k in range(rows):
+                a, b = _starts(pairs, k, width)
+                _prefetch_both(of_a, of_b, _starts(pairs, k + ahead, width), run - 1)
+                coins, lanes = next_words(lanes) if fair else (load(mask, at), lanes)
+                crossed = blend(coins, load_first(of_a, a, run), load_first(of_b, b, run))
+                store_first(out, at, run, crossed)
+                at += run
+        else:
+            for k in range(rows):
+                a, b = _starts(pairs, k, width)
+                later, last = _starts(pairs, k + ahead, width), run - LANES
+                _prefetch_both(of_a, of_b, later, run - 1)
+                # The last vector may overlap the one before, which is quicker than a masked store.
+                # It is read first, since `out` may be a parent.
+                coins, lanes = next_words(lanes) if fair else (load(mask, at + last), lanes)
+                tail = blend(coins, load(of_a, a + last), load(of_b, b + last))
+                for w in range(0, last, LANES):
+                    _prefetch_both(of_a, of_b, later, w)
+                    prefetch(out, at + w + _WORDS_AHEAD)
+                    coins, lanes = next_words(lanes) if fair else (load(mask, at + w), lanes)
+                    store(out, at + w, blend(coins, load(of_a, a + w), load(of_b, b + w)))
+                store(out, at + last, tail)
+                at += run
         column, pairs = 0, flat_view(pairs, 2 * rows, len(pairs) - 2 * rows)
 
 

@@ -2,7 +2,7 @@
 
 They lie in blocks of eight, one in each lane of a vector:
 
-- A short list of alleles has its cumulative sums down one lane of its block's rows of `sums`.
+- A short list of alleles has its cumulative sums, but the last, down a lane of its block's rows.
 - A long one would leave those rows mostly padding, so it runs across rows of its own.
 - An ordered gene has a bell, with a centre and a variance.
 """
@@ -172,7 +172,7 @@ def _sample_short_lists(parts: Any, block: int, counters: Word, rows: Array, rng
     sums, edges = _sums(parts, block), stack_array(_EDGE_SLOTS, np.uint64)
     (size, length), position = rows.shape, block * LANES
     for at in range(0, len(sums), LANES):
-        # Adding 32 puts the sum, in units of 2**-15, into that quarter of the float.
+        # Adding 32 puts the sum, in units of 2**-15, into the third quarter of the float.
         store(edges, at, repeat_third_quarter(bits_of(load(sums, at) + 32.0)))
     for first in range(0, size, QUARTERS):
         heads, counters = mix(counters) | _TOPS, counters + STRIDE
@@ -193,6 +193,7 @@ def _sample_short_lists(parts: Any, block: int, counters: Word, rows: Array, rng
                 drawn = stack_array(LANES, np.uint64)
                 store(drawn, 0, heads)
                 head = uint64(retyped(drawn, np.uint16)[quarter])
+                # The shift drops the top bit, which was set above.
                 unit = to_unit(head << uint64(49) | advance(rng) >> uint64(15))
                 count = int64(parts.counts[position + lane])
                 rows[row, position + lane] = _allele_at(sums, lane, LANES, count, unit)

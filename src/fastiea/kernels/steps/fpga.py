@@ -16,7 +16,7 @@ from fastiea.kernels.compiler.scalars import unpredictable
 from fastiea.kernels.compiler.simd import LANES, bits_of, load, minimum, splat, square, store
 from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
 from fastiea.kernels.designs.operators import as_rows, cross_picks
-from fastiea.kernels.designs.scales import in_ranges
+from fastiea.kernels.designs.scales import the_short_way
 from fastiea.kernels.random.elementary import as_floats
 from fastiea.kernels.steps.sga import adapt, mutate_children, mutation_parts
 
@@ -24,14 +24,14 @@ _SHOWN = 2**63 - 1
 
 FPGA = Layout(
     "FPGA",
-    lambda genes, chromosomes, packs, leaves: {  # `genes` are those of a pack
+    lambda genes, chromosomes, packs, leaves, length: {  # `genes` counts the copies too
         **mutation_parts(genes),
         "population": int,
         "alleles": (int64, genes),
-        "metric": (float64, 3, chromosomes * genes + LANES),  # see `scales.new_metric`
-        "bred": (uint64, packs, chromosomes, genes),  # one full of each pick, then the children
+        "bred": (uint64, packs, chromosomes, genes),  # copies of each pick, then the children
         "least": (uint64, 2 * leaves),  # see `_hold_knockout`; `leaves` is a power of 2
         "nearest": (int64, 2 * leaves),
+        "metric": (float64, 3, length + LANES),  # see `scales.new_metric`
     },
 )
 
@@ -50,9 +50,11 @@ def _nearer_in_alleles(pack: Array, first: Array, second: Array) -> Word:
 def _nearer_in_ranges(pack: Array, first: Array, second: Array, metric: Array) -> Word:
     """The same in units of each gene's range, as the bits of floats, which sort alike."""
     to_first = to_second = splat(0.0)
-    for at in range(0, len(pack), LANES):
-        a = in_ranges(as_floats(load(pack, at) - load(first, at)), metric, at)
-        b = in_ranges(as_floats(load(pack, at) - load(second, at)), metric, at)
+    for position in range(len(pack) // LANES):
+        unit, period, frequency = metric[0, position], metric[1, position], metric[2, position]
+        at = position * LANES
+        a = the_short_way(as_floats(load(pack, at) - load(first, at)), period, frequency) * unit
+        b = the_short_way(as_floats(load(pack, at) - load(second, at)), period, frequency) * unit
         to_first, to_second = to_first + a * a, to_second + b * b
     return bits_of(minimum(to_first, to_second))
 
@@ -105,6 +107,8 @@ def fpga_step(
 ) -> None:
     """Breed M designs, and show those of the best predicted fitness: the nearest to a pick."""
     parts, (designs, length), kept = parts_of(FPGA, state), as_rows(shown), len(picks)
+    if not 0 < kept <= min(len(designs), 2):
+        raise ValueError("the FPGA's step takes one pick or two")
     children = parts.head.population - kept
     bred = parts.bred[: kept + (children + LANES - 1) // LANES]
     adapt(parts.head, shown, picks)
