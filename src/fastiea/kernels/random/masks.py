@@ -14,6 +14,7 @@ from numba import int64, uint64
 
 from fastiea._support.aliases import Array, Word
 from fastiea.kernels.compiler.jit import helper, inline
+from fastiea.kernels.compiler.scalars import unpredictable
 from fastiea.kernels.compiler.simd import LANES, load, look_up16, ramp, splat, store
 from fastiea.kernels.compiler.views import retyped, stack_array
 from fastiea.kernels.random.sfc import SEED_WORDS, next_words, seeded_lanes
@@ -24,6 +25,7 @@ BLOCK = 2048
 
 _SEEDS = 2 * SEED_WORDS  # the words of a block's stream before those of its points
 _MAX_DIGITS = 10
+_POINT_WORDS = 128
 _POINT_COST = 5.0  # of one Poisson point, in random words
 _DEALING_COST = 2.0  # of giving one row its part of a word
 _COPY, _OR, _AND = range(3)
@@ -116,20 +118,20 @@ def plan_mask(p: float, words: int, length: int) -> MaskPlan:
 @inline
 def _scatter(words: Array, plan: MaskPlan, key: Word) -> None:
     """Set or toggle the bits of `words` that the Poisson process lands on."""
-    drawn, counters = stack_array(LANES, np.uint64), counters_at(key, _SEEDS)
-    points, octets = retyped(drawn, np.uint32), retyped(words, np.uint8)
+    drawn, counters = stack_array(_POINT_WORDS, np.uint64), counters_at(key, _SEEDS)
+    points, span = retyped(drawn, np.uint32), uint64(plan.span - 1)
     for left in range(_poisson(plan, key), 0, -points.size):
-        store(drawn, 0, mix(counters))
-        counters += STRIDE
-        for k in range(min(left, points.size)):
-            point = uint64(points[k] & (plan.span - 1))
-            octet, bit = point >> uint64(3), uint64(1) << (point & uint64(7))
-            if octet >= uint64(octets.size):
-                continue
-            if plan.digits:
-                octets[octet] |= bit
-            else:
-                octets[octet] ^= bit
+        count = min(left, points.size)
+        for at in range(0, (count + 1) >> 1, LANES):
+            store(drawn, at, mix(counters))
+            counters += STRIDE
+        for k in range(count):
+            point = uint64(points[k]) & span
+            # Up to half of the span is past the words, so a branch would often be mispredicted.
+            inside = point >> uint64(6) < uint64(len(words))
+            word = unpredictable(inside, point >> uint64(6), uint64(0))
+            bit = uint64(inside) << (point & uint64(63))
+            words[word] = words[word] | bit if plan.digits else words[word] ^ bit
 
 
 @inline
