@@ -1,6 +1,8 @@
 """What `render` may return, and how a browser shows it."""
 
 import io
+import shutil
+import subprocess
 import wave
 from urllib.parse import urlsplit
 
@@ -14,7 +16,23 @@ from fastiea.web.media import media_of
 from tests.web.playing import PRELUDE, designs, download, drawn, in_round, keys, play
 
 
-def test_pyplot_runs_on_the_callers_thread_once_a_design_and_is_closed(page, script):
+@pytest.fixture(params=["Agg", "TkAgg"])
+def backend(request, monkeypatch):
+    """Matplotlib's backend for scripts. Tk, as on a desktop, gets a virtual screen."""
+    monkeypatch.setenv("MPLBACKEND", request.param)
+    if request.param == "Agg":
+        yield
+        return
+    pytest.importorskip("tkinter")
+    if not shutil.which("Xvfb"):
+        pytest.skip("needs Xvfb")
+    with subprocess.Popen(["Xvfb", "-displayfd", "1"], stdout=subprocess.PIPE, text=True) as screen:
+        monkeypatch.setenv("DISPLAY", f":{screen.stdout.readline().strip()}")
+        yield
+        screen.terminate()
+
+
+def test_pyplot_runs_on_the_callers_thread_once_a_design_and_is_closed(backend, page, script):
     process, _ = script("""
         import threading
         import matplotlib.pyplot as plt
