@@ -181,14 +181,19 @@ def step_scales(
             facts[3 * LANES + lane] = chance if kind else 0.0
             gene = gene + 1 if gene + 1 < len(alleles) else 0
         width, chances = min(LANES, length - first), load(facts, 3 * LANES)
+        fixed = at_most(chances, splat(0.0))
         for at in range(first, rows.size, length):
-            bell, coin = to_bell(mix(counters)), to_units(mix(counters + STRIDE))
-            counters += STRIDE + STRIDE
-            move, old = nearest(bell * load(facts, 0)), load_first(rows, at, width)
-            forced = at_most(move * move, splat(0.0)) & ~at_most(splat(least), coin)
-            move = where(forced, where(at_most(bell, splat(0.0)), splat(-1.0), splat(1.0)), move)
+            bell, old = to_bell(mix(counters)), load_first(rows, at, width)
+            move, spared = nearest(bell * load(facts, 0)), fixed
+            still = at_most(move * move, splat(0.0))
+            if chance < 1.0 or still & ~fixed:  # on fine scales, the default needs no coins
+                coin = to_units(mix(counters + STRIDE))
+                one_level = where(at_most(bell, splat(0.0)), splat(-1.0), splat(1.0))
+                move = where(still & ~at_most(splat(least), coin), one_level, move)
+                spared = at_most(chances, coin)
             new = fold(as_floats(old) + move, load(facts, LANES), load(facts, 2 * LANES))
-            store_first(rows, at, width, where(at_most(chances, coin), old, as_words(new)))
+            store_first(rows, at, width, where(spared, old, as_words(new)))
+            counters += STRIDE + STRIDE
 
 
 @inline
