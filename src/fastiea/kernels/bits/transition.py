@@ -22,9 +22,9 @@ from fastiea.kernels.compiler.simd import (
     popcount,
     splat,
     store,
-    to_floats,
 )
 from fastiea.kernels.compiler.views import flat_view, retyped, rows_view, stack_array
+from fastiea.kernels.random.elementary import as_floats
 
 _IMPOSSIBLE = -1e30  # stands for log 0, since a count of zero times -inf would be NaN
 _DECAY_CUTOFF = 345.0  # factors below 1e-150 become zero, so no product of two is subnormal
@@ -161,7 +161,7 @@ def _distances_to_eight(
         distances = splat(uint64(0))
         for w in range(width):
             distances += popcount(load(strings, w * LANES) ^ parents[i, w])
-        store(out, i * out.shape[1] + at, to_floats(distances))
+        store(out, i * out.shape[1] + at, as_floats(distances))
 
 
 @inline

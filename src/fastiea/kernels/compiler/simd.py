@@ -210,13 +210,6 @@ def any_set(_: Any, words: Any) -> Any:
 
 
 @intrinsic
-def to_floats(_: Any, words: Any) -> Any:
-    """A vector of words below 2**63, as floats."""
-    floats = ir.VectorType(ir.DoubleType(), LANES)
-    return Lanes(types.float64)(words), lambda _, builder, __, args: builder.sitofp(args[0], floats)
-
-
-@intrinsic
 def where(_: Any, octet: Any, a: Any, b: Any) -> Any:
     """`a` in the lanes whose bit of `octet` is set, and `b` in the others."""
     return a(types.uint8, a, a), lambda context, builder, _, args: builder.select(

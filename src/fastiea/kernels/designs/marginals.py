@@ -7,7 +7,6 @@ They lie in blocks of eight, one in each lane of a vector:
 - An ordered gene has a bell, with a centre and a variance.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ from fastiea.kernels.compiler.simd import (
     where,
 )
 from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
-from fastiea.kernels.designs.scales import CYCLIC, UNORDERED, fold, period_of, the_short_way
+from fastiea.kernels.designs.scales import CYCLIC, UNORDERED, fold, folding, the_short_way
 from fastiea.kernels.random.elementary import as_floats, as_words, nearest
 from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, to_bell, to_unit
 
@@ -107,8 +106,7 @@ def make_uniform(state: Array) -> None:
         bell[_CENTRE + lane], bell[_LEVELS + lane] = (count - 1) / 2, count
         bell[_VARIANCE + lane] = count * count / (4 if kind == CYCLIC else 12)
         bell[_FREQUENCY + lane] = (kind == CYCLIC) / count
-        bell[_PERIOD + lane] = period = period_of(int64(count), kind)
-        bell[_MIRROR + lane] = math.inf if kind == CYCLIC else period
+        bell[_PERIOD + lane], bell[_MIRROR + lane] = folding(int64(count), kind)
     for k, at in enumerate(parts.long):
         sums = _sums(parts, parts.head.blocks + k)
         for allele in range(len(sums)):

@@ -106,23 +106,24 @@ def in_ranges(levels: Any, metric: Array, at: int) -> Any:
 
 
 @inline
-def period_of(count: int, kind: int) -> float:
-    """The levels after which a scale repeats, if one that has ends is reflected in them."""
-    return float(count if kind == CYCLIC else max(2 * count - 2, 1))
+def folding(count: int, kind: int) -> tuple[float, float]:
+    """A scale's `period` and `mirror`. One that has ends repeats by being reflected in them."""
+    period = float(count if kind == CYCLIC else max(2 * count - 2, 1))
+    return period, math.inf if kind == CYCLIC else period
 
 
 @inline
 def fold(level: Any, period: Any, mirror: Any) -> Any:
-    """Bring whole levels back onto their scale. `mirror` is the period, or inf on a circle."""
+    """Bring whole levels back onto their scale, as `folding` describes it."""
     level = level - period * nearest((level + 0.5) / period - 0.5)
     return minimum(level, mirror - level)
 
 
 @inline
-def onto_scale(level: Any, count: int, kind: int) -> Any:
-    """`fold` for one gene, of a float or a vector."""
-    period = period_of(count, kind)
-    return fold(nearest(level), period, math.inf if kind == CYCLIC else period)
+def onto_scale(level: float, count: int, kind: int) -> float:
+    """Round and `fold` one gene's level."""
+    period, mirror = folding(count, kind)
+    return fold(nearest(level), period, mirror)
 
 
 @inline
@@ -176,8 +177,7 @@ def step_scales(
         for lane in range(LANES):
             count, kind = alleles[gene], int64(kinds[gene])
             facts[lane] = spread * count if kind else 0.0
-            facts[LANES + lane] = period = period_of(count, kind)
-            facts[2 * LANES + lane] = math.inf if kind == CYCLIC else period
+            facts[LANES + lane], facts[2 * LANES + lane] = folding(count, kind)
             facts[3 * LANES + lane] = chance if kind else 0.0
             gene = gene + 1 if gene + 1 < len(alleles) else 0
         width, chances = min(LANES, length - first), load(facts, 3 * LANES)

@@ -127,7 +127,7 @@ def _scatter(words: Array, plan: MaskPlan, key: Word) -> None:
             counters += STRIDE
         for k in range(count):
             point = uint64(points[k]) & span
-            # Up to half of the span is past the words, so a branch would often be mispredicted.
+            # Much of the span may lie past the words, so a branch would often be mispredicted.
             inside = point >> uint64(6) < uint64(len(words))
             word = unpredictable(inside, point >> uint64(6), uint64(0))
             bit = uint64(inside) << (point & uint64(63))
