@@ -93,8 +93,11 @@ def test_long_designs_are_crossed_evenly_and_mutated_at_the_rate(mu):
 
 
 @pytest.mark.parametrize("shared", [False, True])
-def test_pbil_samples_its_updated_matrix(shared):
-    alleles, best = [21, 2, 64, 65, 300, 5, 7, 3, 9], [16, 0, 63, 64, 8, 4, 0, 1, 2]
+@pytest.mark.parametrize(
+    "alleles", [[21, 2, 64, 65, 300, 5, 7, 3, 9], [256, 200, 64, 65, 257, 256, 250, 3, 9]], ids=str
+)
+def test_pbil_samples_its_updated_matrix(alleles, shared):
+    best = [16, 0, 63, 64, 8, 4, 0, 1, 2]
     space = fi.Space(alleles, chromosomes=2)
     user = fi.users.Utility([[np.eye(300)[allele] for allele in best]] * 2)
     algorithm = fi.PBIL(mu=0.4, alpha=0.3, shift=0.5, size=7, shared=shared)

@@ -22,7 +22,7 @@ from fastiea.kernels.compiler.quarters import (
     quarters_below,
     repeat_third_quarter,
 )
-from fastiea.kernels.compiler.scalars import trailing_zeros
+from fastiea.kernels.compiler.scalars import trailing_zeros, unpredictable
 from fastiea.kernels.compiler.simd import (
     LANES,
     at_most,
@@ -43,8 +43,8 @@ from fastiea.kernels.designs.scales import CYCLIC, UNORDERED, fold, folding, the
 from fastiea.kernels.random.elementary import as_floats, as_words, nearest
 from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, to_bell, to_unit
 
-_SHORT_LIST = 64
-_EDGE_SLOTS = _SHORT_LIST * LANES
+_ALWAYS_SHORT, _LONGEST_SHORT = 32, 256
+_EDGE_SLOTS = _LONGEST_SHORT * LANES
 _LEAST_SPREAD, _LEAST_LEVELS = 0.005, 0.3
 _TOPS = np.uint64(0x8000_8000_8000_8000)  # of a word's quarters
 
@@ -72,7 +72,10 @@ def plan_marginals(alleles: Array, kinds: Array) -> dict[str, Any]:
     counts, padded_kinds = np.ones(blocks * LANES, np.int64), np.zeros(blocks * LANES, np.int64)
     counts[: len(alleles)], padded_kinds[: len(kinds)] = alleles, kinds
     ordered = padded_kinds != UNORDERED
-    long = ~ordered & (counts > _SHORT_LIST)
+    # A list of middling length counts as short if its block would still be half full.
+    filled = np.where(ordered | (counts > _LONGEST_SHORT), 0, counts).reshape(-1, LANES).sum(1)
+    longest = np.clip(2 * filled // LANES, _ALWAYS_SHORT, _LONGEST_SHORT)
+    long = ~ordered & (counts > longest.repeat(LANES))
     last = np.where(long | ordered, 0, counts - 1)
     rows = np.concatenate([[0], last.reshape(-1, LANES).max(1), -(-counts[long] // LANES)]).cumsum()
     return {
@@ -159,8 +162,8 @@ def _allele_at(sums: Array, first: int, stride: int, count: int, unit: float) ->
     low = 0
     while count > 1:
         half = count >> 1
-        low += half * (sums[uint64(first + (low + half - 1) * stride)] <= unit)
-        count -= half
+        passed = sums[uint64(first + (low + half - 1) * stride)] <= unit
+        low, count = unpredictable(passed, low + half, low), count - half
     return low
 
 
