@@ -44,8 +44,20 @@ def test_the_summaries_agree_with_pandas_on_the_tidy_table(comparison):
         rows[(rows.algorithm == "SGA(mu=0.1)") & (rows.best >= 65)].groupby("run")["round"].min()
     )
     summary = comparison.summary(targets=[65, 100])[0]
-    assert (summary["success_65"], summary["mean_rounds_65"]) == (len(reached) / 40, reached.mean())
-    assert (summary["median_rounds_100"], summary["mean_rounds_100"]) == (np.inf, None)
+    assert 0 < summary["success_65"] == len(reached) / 40 < 1
+    assert summary["mean_rounds_65"] == (reached.sum() + 12 * (40 - len(reached))) / len(reached)
+    assert (summary["median_rounds_100"], summary["mean_rounds_100"]) == (np.inf, np.inf)
+
+
+def test_an_algorithm_of_ones_own_is_told_what_the_built_in_ones_are():
+    learners = [fi.PreferenceLearner(), type("Own", (fi.PreferenceLearner,), {})()]
+    told_picks, told_scores = (
+        [each.best for each in fi.compare(SPACE, learners, USER, runs=2, seed=1, **told).values()]
+        for told in ({"rounds": 5}, {"rounds": 5, "answers": "scores"})
+    )
+    assert np.array_equal(*told_picks)
+    assert np.array_equal(*told_scores)
+    assert not np.array_equal(told_picks, told_scores)
 
 
 @pytest.mark.parametrize(("options", "sign"), [({}, 1), ({"round": 8}, 1), ({"target": 60}, -1)])

@@ -76,3 +76,15 @@ def test_ctrl_c_keeps_the_algorithms_that_had_finished():
     assert list(caught.value.finished) == ["SGA"]
     expected = fi.simulate(SPACE, fi.SGA(), USER, runs=2, seed=1)
     assert np.array_equal(caught.value.finished["SGA"].best, expected.best)
+
+
+@pytest.mark.parametrize(
+    ("score", "target", "reached"),
+    [(10**13 - 5, 10**13, 0), (2**53 - 1, 2**53, 0), (100, 100 + 1e-13, 1), (0.3, 0.1 + 0.2, 1)],
+)
+def test_simulate_and_evolve_have_one_rule_for_reaching(score, target, reached):
+    problem = fi.problems.Batch(lambda bits: [score], length=1)
+    assert fi.evolve(problem, evaluations=2).success_rate(target) == reached
+    for user in (lambda shown, _: [score] * 10, Utility(np.full((1, 1, 2), float(score)))):
+        result = fi.simulate(fi.Space([2]), fi.SGA(), user, runs=1, rounds=1)
+        assert result.success_rate(target) == reached

@@ -11,10 +11,12 @@ import numpy as np
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea._support.progress import keeping, progress_bar
+from fastiea._support.rounding import merge_ties
 from fastiea.algorithms import Algorithm
 from fastiea.rng import Rng, Seed
-from fastiea.searching.comparison import Comparison, signed_rank_p, with_adjusted_p
+from fastiea.searching.comparison import Comparison
 from fastiea.searching.experiment import compare, named_algorithms
+from fastiea.searching.significance import friedman_test, signed_rank_p, with_adjusted_p
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 from fastiea.tasks.catalogue import Task
@@ -75,7 +77,7 @@ class Benchmark(Mapping[str, Comparison]):
     def table(self, *, round: int | None = None) -> Table:
         """A row for each task and algorithm: its mean score, and its rank on that task."""
         names, scores = self._scores(round)
-        means, ranks = scores.mean(2).tolist(), _ranks(scores).tolist()
+        means, ranks = scores.mean(2).tolist(), self._ranks(scores).tolist()
         return Table(
             {"task": task, "algorithm": name, "mean_score": means[t][a], "rank": ranks[t][a]}
             for (t, task), (a, name) in itertools.product(enumerate(self), enumerate(names))
@@ -84,7 +86,7 @@ class Benchmark(Mapping[str, Comparison]):
     def ranks(self, *, round: int | None = None) -> Table:
         """A row for each algorithm, the best first: its mean rank, from 1, and its mean score."""
         names, scores = self._scores(round)
-        columns = _ranks(scores).mean(0).tolist(), scores.mean((0, 2)).tolist()
+        columns = self._ranks(scores).mean(0).tolist(), scores.mean((0, 2)).tolist()
         rows = (
             {"algorithm": name, "mean_rank": rank, "mean_score": score}
             for name, rank, score in zip(names, *columns, strict=True)
@@ -100,7 +102,8 @@ class Benchmark(Mapping[str, Comparison]):
         from scipy import stats
 
         names, scores = self._scores(round)
-        means, pairs, overall = scores.mean(2), Table(), Table()
+        means, scores = self._tied(scores.mean(2)), self._tied(scores)
+        errors, pairs, overall = self._errors(means), Table(), Table()
         for (a, first), (b, second) in itertools.combinations(enumerate(names), 2):
             gaps = means[:, a] - means[:, b]
             wins = stats.mannwhitneyu(
@@ -111,11 +114,10 @@ class Benchmark(Mapping[str, Comparison]):
                 "difference": float(gaps.mean()),
                 "effect": float(wins.mean() / scores[0, 0].size / scores[0, 0].size),
             }
-            pairs.append(row | {"p": signed_rank_p(gaps)})
+            pairs.append(row | {"p": signed_rank_p(gaps, errors[:, a])})
         if len(names) > 2:
-            tied = not np.ptp(means, axis=1).any()
-            statistic, p = (0.0, 1.0) if tied else stats.friedmanchisquare(*means.T)
-            overall.append({"test": "Friedman", "statistic": float(statistic), "p": float(p)})
+            statistic, p = friedman_test(stats.rankdata(means, axis=1))
+            overall.append({"test": "Friedman", "statistic": statistic, "p": p})
         return Table(overall + with_adjusted_p(pairs))
 
     def _scores(self, round: int | None) -> tuple[list[str], Array]:
@@ -129,9 +131,19 @@ class Benchmark(Mapping[str, Comparison]):
             [[each[name].best[:, :last].max(1) for name in names] for each in self.values()]
         )
 
+    def _ranks(self, scores: Array) -> Array:
+        """(tasks, algorithms), with 1 for the best mean score."""
+        from scipy import stats
 
-def _ranks(scores: Array) -> Array:
-    """(tasks, algorithms), with 1 for the best. Means that agree to rounding share a rank."""
-    means = scores.mean(2)[:, :, None]
-    tied = np.isclose(means, means.swapaxes(1, 2), 1e-12, 0)
-    return (~tied & (means < means.swapaxes(1, 2))).sum(2) + (tied.sum(2) + 1) / 2
+        return stats.rankdata(-self._tied(scores.mean(2)), axis=1)
+
+    def _tied(self, scores: Array) -> Array:
+        """Each task's scores, with those that differ by rounding alone made equal."""
+        return np.array([*map(merge_ties, scores, self._errors(scores))])
+
+    def _errors(self, scores: Array) -> Array:
+        """How far rounding may have moved each task's scores."""
+        errors = np.empty(scores.shape)
+        for task, comparison in enumerate(self.values()):
+            errors[task] = next(iter(comparison.values())).rounding_at(scores[task])
+        return errors

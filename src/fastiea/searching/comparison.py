@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from fastiea._support import checks, memory
-from fastiea._support.aliases import Array
 from fastiea.algorithms.protocol import Algorithm
 from fastiea.searching.results import Result, score_name
+from fastiea.searching.significance import signed_rank_p, with_adjusted_p
 from fastiea.table import Table
 
 
@@ -45,8 +45,8 @@ class Comparison(Mapping[str, Result]):
         """A row for each algorithm: its last round, and how often and soon it reaches each target.
 
         The median of the rounds counts every run, so it is inf unless most runs succeed. Their
-        mean counts only the runs that succeed. `picked_` is the share of runs whose last pick is
-        that good. A target above the one at which runs were stopped is left out.
+        mean is `Result.expected_rounds`. `picked_` is the share of runs whose last pick is that
+        good. A target above the one at which runs were stopped is left out.
         """
         rows, scores = Table(), checks.several("targets", targets)
         for name, result in self.items():
@@ -61,10 +61,9 @@ class Comparison(Mapping[str, Result]):
             }
             for score in filter(result.can_tell, scores):
                 rounds, label = result.rounds_to(score), score_name(score)
-                reached = rounds[np.isfinite(rounds)]
                 row[f"success_{label}"] = result.success_rate(score)
                 row[f"median_rounds_{label}"] = float(np.median(rounds))
-                row[f"mean_rounds_{label}"] = float(reached.mean()) if len(reached) else None
+                row[f"mean_rounds_{label}"] = result.expected_rounds(score)
                 picked = result.picked[:, -1] >= result.least_reaching(score)
                 row[f"picked_{label}"] = float(picked.mean())
             rows.append(row)
@@ -125,10 +124,10 @@ class Comparison(Mapping[str, Result]):
         rows = Table()
         for first, second in itertools.combinations(values, 2):
             gaps = values[first] - values[second]
-            if target is None:
-                gaps[abs(gaps) <= lead.rounding_at(values[first])] = 0
+            errors = lead.rounding_at(values[first]) if target is None else 0
+            difference = float(np.where(abs(gaps) > errors, gaps, 0).mean())
             pair = {"first": first, "second": second, "measure": measure, **_stop(lead)}
-            rows.append(pair | {"difference": float(gaps.mean()), "p": signed_rank_p(gaps)})
+            rows.append(pair | {"difference": difference, "p": signed_rank_p(gaps, errors)})
         return with_adjusted_p(rows)
 
     def _rows(self, name: str, columns: dict[str, Any]) -> list[dict[str, Any]]:
@@ -147,21 +146,3 @@ class Comparison(Mapping[str, Result]):
 
 def _stop(result: Result) -> dict[str, Any]:
     return {} if result.target is None else {"stopped_at": result.target}
-
-
-def signed_rank_p(gaps: Array) -> float:
-    """Wilcoxon's p for paired differences."""
-    from scipy import stats
-
-    return float(stats.wilcoxon(gaps).pvalue) if gaps.any() else 1.0
-
-
-def with_adjusted_p(rows: Table) -> Table:
-    """The rows, with p-values that control the false discovery rate (Benjamini-Yekutieli)."""
-    from scipy import stats
-
-    adjusted = stats.false_discovery_control([row["p"] for row in rows], method="by")
-    return Table(
-        row | {"p_adjusted": p}
-        for row, p in zip(rows, np.atleast_1d(adjusted).tolist(), strict=True)
-    )

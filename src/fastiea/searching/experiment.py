@@ -4,11 +4,11 @@ import copy
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from fastiea._support import checks, memory
 from fastiea._support.progress import keeping, progress_bar
-from fastiea.algorithms import Algorithm, is_built_in
+from fastiea.algorithms import Algorithm
 from fastiea.algorithms.protocol import require_a_choice
 from fastiea.rng import Rng, Seed
 from fastiea.searching.comparison import Comparison
@@ -40,13 +40,14 @@ def compare(
     runs: int = 1000,
     rounds: int = 50,
     seed: Seed = None,
+    answers: Literal["scores", "picks"] = "picks",
     progress: bool = True,
     **options: Any,
 ) -> "Comparison":
     """`simulate` each algorithm with one seed, so that run k meets the same user in all of them.
 
     A dict names the algorithms; otherwise they go by their labels. `options` go to `simulate`.
-    Unless `answers` says otherwise, built-in algorithms are all told the picks alone.
+    Every algorithm is told the same: the picks alone, unless `answers` says otherwise.
     After Ctrl-C or an error, the exception's `finished` is the comparison of those that had ended.
     """
     named = named_algorithms(algorithms)
@@ -54,13 +55,11 @@ def compare(
     memory.require(8 * len(named) * runs * rounds, f"the results of {len(named):,} algorithms")
     for algorithm in named.values():
         require_a_choice(algorithm)
-    options |= {"runs": runs, "rounds": rounds, "progress": progress}
+    options |= {"runs": runs, "rounds": rounds, "answers": answers, "progress": progress}
     rng, done = Rng(seed), Comparison({}, {})
     with keeping(done), progress_bar(len(named), "comparing", "algorithm", progress) as report:
         for name, algorithm in named.items():
-            built_in = is_built_in(algorithm)
-            settings: Any = {"answers": "picks" if built_in else "scores"} | options
-            result = simulate(space, algorithm, user, seed=copy.copy(rng), **settings)
+            result = simulate(space, algorithm, user, seed=copy.copy(rng), **options)
             done.algorithms[name], done.results[name] = algorithm, result
             report(len(done))
     return done

@@ -8,8 +8,7 @@ import numpy as np
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
-
-_RELATIVE_ROUNDING = 1e-12
+from fastiea._support.rounding import least_reaching, rounding_error
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class Result:
     """The score at which runs were stopped. Each then carries its last round on."""
 
     rounding: float | None = None
-    """A bound on the rounding error of a high score; by default, 1e-12 of that score."""
+    """A bound on the rounding error of a high score, where the user's data gives one."""
 
     def __post_init__(self) -> None:
         if self.picked is None:
@@ -47,12 +46,11 @@ class Result:
 
     def rounding_at(self, scores: Any) -> Any:
         """How far from these scores a sum may lie by rounding alone."""
-        return _RELATIVE_ROUNDING * abs(scores) if self.rounding is None else self.rounding
+        return rounding_error(scores, self.rounding)
 
     def least_reaching(self, score: float) -> float:
         """The lowest utility that counts as reaching `score`."""
-        score = checks.number("score", score)
-        return score if math.isinf(score) else score - self.rounding_at(score)
+        return least_reaching(checks.number("score", score), self.rounding)
 
     def can_tell(self, score: float) -> bool:
         """Whether no run was stopped short of `score`."""
@@ -72,6 +70,16 @@ class Result:
     def success_rate(self, score: float) -> float:
         """The share of runs that reached `score`."""
         return float(np.isfinite(self.rounds_to(score)).mean())
+
+    def expected_rounds(self, score: float) -> float:
+        """The rounds that `score` takes if failed runs are restarted; inf if all failed.
+
+        That is all the rounds spent on reaching it, in failed runs too, over the successes.
+        """
+        needed = self.rounds_to(score)
+        successes = np.isfinite(needed).sum()
+        spent = np.minimum(needed, self.best.shape[1]).sum()
+        return float(spent / successes) if successes else math.inf
 
     def interval(self, *, confidence: float = 0.95, so_far: bool = False) -> Array:
         """(2, rounds): Student's confidence interval for the mean of `best` or `best_so_far`."""

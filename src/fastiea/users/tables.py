@@ -36,6 +36,8 @@ class TableUser(DataUser):
         starts = np.cumsum([0, *(points.size for points in matrices)])
         self._shape, self._extents = tables.shape[1:], [points.shape for points in matrices]
         self._epsilon = max(_epsilon_of(each) for each in (tables, *matrices))
+        # Whole numbers add up exactly, unless two tables are blended.
+        self._whole = not drift_rounds and all(map(_is_whole, (tables, *matrices)))
         self._data = TABLES.new(
             count=count,
             length=chromosomes * genes,
@@ -67,8 +69,9 @@ class TableUser(DataUser):
         if self._extents:
             self._require_pairs(np.tile(alleles, space.chromosomes))
             terms = np.r_[terms, abs(np.maximum.reduceat(parts.pair_points, parts.pairs[:, 2]))]
-        error = self._epsilon and self._epsilon + max(len(terms), 64) * np.finfo(float).eps
-        return Judge(judge_by_tables, self._data, self.noise > 0, float((error * terms).sum()))
+        error = self._epsilon + max(len(terms), 64) * np.finfo(float).eps
+        rounding = None if self._whole and terms.sum() < 2**53 else float((error * terms).sum())
+        return Judge(judge_by_tables, self._data, self.noise > 0, rounding)
 
     def _require_pairs(self, alleles: Array) -> None:
         """That every matrix covers so many alleles at each position."""
@@ -94,6 +97,10 @@ def _checked_pair(places: Any, points: ArrayLike, shape: tuple[int, ...]) -> tup
     if checks.finite("pairs", matrix).ndim != 2 or max(matrix.shape) > shape[2]:
         raise ValueError(f"pairs[{places}] must be a matrix of at most {shape[2]} x {shape[2]}")
     return where @ (shape[1], 1), matrix
+
+
+def _is_whole(points: Array) -> bool:
+    return points.dtype.kind != "f" or np.array_equal(points, points.round(), equal_nan=True)
 
 
 def _epsilon_of(points: Array) -> float:
