@@ -21,7 +21,7 @@ ALGORITHMS = [
     {},
     {"mu": 0.3},
     {"offspring": 5},
-    {"offspring": 6, "survival": "comma"},
+    {"offspring": 2, "survival": "comma"},
     {"survival": "comma"},
     {"size": 5},
     {"size": 4, "crossover": 0.6, "tournament": 2, "chi": 0.2},
@@ -36,20 +36,46 @@ def everything(runs):
     return runs.improvements(), runs.table(), runs.strings
 
 
-@each_algorithm
-def test_runs_agree_in_law_with_the_reference(algorithm):
-    options = algorithm | {"evaluations": 45, "seed": 1}
-    slow = reference.evolve(lambda x: x.sum() // 2, length=24, runs=250, **options)
+def traits(strings):
+    """For each run: how its scores rise, and how each string differs from the nearest before it."""
+    strings = np.reshape(strings, (-1, 45, 24))
+    apart = strings[:, :, None] != strings[:, None]
+    distances = np.where(np.tri(45, k=-1, dtype=bool), apart.sum(3), 99)
+    changed = np.take_along_axis(apart, distances.argmin(2)[..., None, None], 2)[:, 6:, 0]
+    scores, genes = strings.sum(2) // 2, np.arange(24)
+    spans = (changed * genes).max(2) - np.where(changed, genes, 23).min(2)
+    early, late = slice(0, 15), slice(-10, None)
+    measures = scores, changed.sum(2), np.square(changed.sum(2)), spans.clip(0)
+    return np.array([each[:, part].mean(1) for each in measures for part in (early, late)])
+
+
+def differs_from(expected, algorithm):
     seen = []
+    plateaus = problems.Batch(lambda bits: seen.extend(bits) or bits.sum(1) // 2, length=24)
+    fi.evolve(plateaus, runs=600, evaluations=45, seed=1, **algorithm)
+    return stats.ttest_ind(traits(seen), expected, axis=1, equal_var=False).pvalue.min() < 2e-5
 
-    def plateaus(bits):
-        seen.extend(bits.sum(1) // 2)
-        return bits.sum(1) // 2
 
-    fi.evolve(problems.Batch(plateaus, length=24), runs=1000, **options)
-    fast = np.reshape(seen, (1000, 45))
-    for part in (slice(0, 15), slice(35, 45)):
-        assert stats.ttest_ind(fast[:, part].mean(1), np.array(slow)[:, part].mean(1)).pvalue > 1e-4
+@each_algorithm
+def test_runs_agree_in_law_with_the_reference_and_each_setting_matters(algorithm):
+    seen = []
+    options = algorithm | {"length": 24, "runs": 400, "evaluations": 45, "seed": 1}
+    reference.evolve(lambda bits: seen.append(bits) or bits.sum() // 2, **options)
+    expected = traits(seen)
+    assert not differs_from(expected, algorithm)
+    for name in algorithm:
+        ignored = {name, "chi", "points"} if name == "crossover" else {name}
+        others = {key: value for key, value in algorithm.items() if key not in ignored}
+        if name == "offspring" and "survival" in algorithm:
+            others["offspring"] = 2 * algorithm[name]  # comma survival needs as many as `size`
+        assert differs_from(expected, others), name
+
+
+@pytest.mark.parametrize("setting", [{"points": 2}, {"chi": 0.3}])
+def test_a_kind_of_crossover_needs_a_crossover(setting):
+    with pytest.raises(ValueError, match="no effect while crossover is 0"):
+        fi.evolve(problems.OneMax(50), size=10, **setting)
+    assert fi.evolve(problems.OneMax(9), crossover=1, **setting).label() == "(1+1) EA"
 
 
 @njit
@@ -61,7 +87,7 @@ def every_kind(length, random):
     weights = random.normal(size=length)
     yield problems.Unitation(random.integers(-3, 3, length + 1) - np.arange(length + 1))
     yield problems.LeadingOnes(length)
-    yield problems.Linear(weights * 10.0 ** random.integers(-150, 150, length))
+    yield problems.Linear(weights * 10.0 ** random.integers(140, 148, length))
     yield problems.Linear(np.round(weights, 1))
     yield problems.Knapsack(weights, random.random(length), length / 5)
     yield problems.Quadratic(random.normal(size=(length, length)))
@@ -146,9 +172,9 @@ def test_an_ioh_problem_is_called_as_often_as_the_evaluations_say(target):
         "target": target,
     }
     runs = fi.evolve(problems.Batch(theirs, length=30), **options)
-    assert theirs.state.evaluations == runs.evaluations.sum()
+    assert theirs.state.evaluations == runs.evaluations[-1]
     assert (runs.evaluations == 200).all() == (target is None)
-    assert theirs.state.current_best.y == runs.best.max()
+    assert theirs.state.current_best.y == runs.best[-1]
 
 
 def test_run_k_depends_on_the_seed_and_k_alone():

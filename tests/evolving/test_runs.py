@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import ioh
@@ -94,4 +95,69 @@ def test_an_ioh_problem_keeps_its_identity_and_direction(tmp_path):
     with pytest.raises(ValueError, match="length=16"):
         problems.Batch(theirs, length=17)
     with pytest.raises(ValueError, match="minimised"):
-        problems.Batch(ioh.get_problem(1, 1, 4), length=4)
+        problems.Batch(wrapped("bits", ioh.OptimizationType.MIN, 1), length=4)
+    for others in (ioh.get_problem(1, 1, 4), wrapped("digits", ioh.OptimizationType.MAX, 9)):
+        with pytest.raises(ValueError, match="are not bits"):
+            problems.Batch(others, length=4)
+
+
+def wrapped(name, direction, highest):
+    kind = ioh.ProblemClass.INTEGER
+    return ioh.wrap_problem(sum, name, kind, 4, optimization_type=direction, lb=0, ub=highest)
+
+
+@pytest.mark.parametrize(
+    "identity",
+    [
+        (1, 2, 16, ioh.ProblemClass.PBO),
+        (7, 51, 16, ioh.ProblemClass.PBO),
+        (2100, 1, 450, ioh.ProblemClass.GRAPH),
+    ],
+)
+def test_the_export_is_what_iohs_own_logger_writes(identity, tmp_path):
+    theirs, logger = ioh.get_problem(*identity), ioh.logger.Analyzer(root=str(tmp_path / "theirs"))
+    theirs.attach_logger(logger)
+    problem = problems.Batch(theirs, length=identity[2])
+    for _ in range(2):
+        runs = fi.evolve(problem, offspring=3, evaluations=400, runs=3, seed=1, threads=2)
+    logger.close()
+    logged, exported = (
+        json.loads(path.read_bytes())["scenarios"][0]["runs"]
+        for path in (next(tmp_path.glob("theirs/*/*.json")), runs.to_iohprofiler(tmp_path))
+    )
+    for run in logged + exported:
+        del run["best"]["x"]  # any of several equally good strings
+    assert logged == exported * 2
+
+
+def test_an_ioh_problem_has_its_optimum_where_ioh_states_it_rightly():
+    def problem(*identity):
+        return problems.Batch(ioh.get_problem(*identity, 16, ioh.ProblemClass.PBO), length=16)
+
+    (row,) = fi.evolve(problem(2, 1), evaluations=9, seed=1).summary()
+    assert (row["target"], row["success"]) == (16, 0)
+    assert [problem(*each).optimum for each in [(18, 1), (22, 2), (24, 1)]] == [None] * 3
+
+
+def test_different_problems_export_apart_and_equal_ones_together(tmp_path):
+    def identity(problem):
+        index = json.loads(fi.evolve(problem, evaluations=2).to_iohprofiler(tmp_path).read_bytes())
+        return index["function_name"], index["function_id"]
+
+    def each_kind(weights):
+        yield problems.Linear(weights)
+        yield problems.Unitation(weights)
+        yield problems.Batch(lambda bits: bits @ weights, length=3)
+
+    found = [identity(each) for k in (1, 2, 1) for each in each_kind(np.array([1, k, 5]))]
+    assert found[:3] == found[6:]
+    assert [len(set(column)) for column in zip(*found, strict=True)] == [6, 6]
+    runs, clashing = fi.evolve(problems.OneMax(3)), ("plumless", "buckeroo")  # one CRC-32
+    assert len({runs.to_iohprofiler(tmp_path, problem=name).name for name in clashing}) == 2
+
+
+@pytest.mark.parametrize("score", [-np.inf, np.inf])
+def test_an_endless_score_exports_as_valid_json(score, tmp_path):
+    runs = fi.evolve(problems.Batch(lambda bits: [score], length=4), evaluations=9)
+    index = json.loads(runs.to_iohprofiler(tmp_path).read_bytes(), parse_constant=pytest.fail)
+    assert index["scenarios"][0]["runs"][0]["best"]["y"] == np.sign(score) * np.finfo(float).max

@@ -39,7 +39,7 @@ def test_jump_has_its_gap():
     assert problems.Jump(6, 3).optimum == 9
 
 
-@pytest.mark.parametrize("spread", [0, 3, 100])
+@pytest.mark.parametrize("spread", [0, 2, 4])
 def test_sums_are_right_to_their_last_digits(spread, random):
     weights = random.normal(size=300) * 10.0 ** random.integers(-spread, spread + 1, 300)
     bits = np.vstack([strings(300, random), np.eye(300, dtype=bool)])
@@ -106,3 +106,33 @@ def test_a_function_cannot_change_its_string(function):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        problems.Linear,
+        lambda weights: problems.Linear(-weights),
+        lambda weights: problems.Quadratic(np.diag(weights)),
+        lambda weights: problems.Knapsack(weights, 0 * weights, 1),
+        lambda weights: problems.Knapsack(weights**0, weights, weights.sum()),
+    ],
+)
+def test_binval_is_solved_while_a_score_holds_it_and_then_refused(make):
+    runs = fi.evolve(make(2.0 ** np.arange(53)), evaluations=20_000, runs=30, seed=1)
+    assert set(runs.strings.count()) in ({53}, {0})
+    for length in (54, 100):
+        with pytest.raises(ValueError, match="would be lost in a sum"):
+            make(2.0 ** np.arange(length))
+
+
+def test_whole_numbers_that_a_score_would_round_are_refused():
+    large = 2**53 + 1
+    for call in (
+        lambda: problems.Linear([large]),
+        lambda: problems.Unitation([large - 1, large]),
+        lambda: fi.evolve(problems.Batch(lambda bits: [large], length=1)),
+        lambda: fi.evolve(problems.Function(njit(lambda words: large), length=1)),
+    ):
+        with pytest.raises(ValueError, match="53 binary digits"):
+            call()

@@ -65,12 +65,19 @@ def evolve(
         raise ValueError(f"evaluations is {evaluations}, but the first {size} strings take {size}")
     chi, crossover = checks.probability("chi", chi), checks.probability("crossover", crossover)
     cuts = checks.cuts(points, chi, problem.length)
+    if not crossover and (cuts or chi != 0.5):
+        raise ValueError(
+            f"{'points' if cuts else 'chi'} has no effect while crossover is 0; give the chance "
+            "that a child is crossed, as in crossover=0.9"
+        )
+    if size == 1:  # a string crossed with itself stays as it is
+        crossover, chi, cuts = 0.0, 0.5, 0
     settings = Settings(
         size,
         offspring,
         survival,
         checks.integer("tournament", tournament, 1, MAX_TOURNAMENT),
-        crossover if size > 1 else 0.0,  # a string crossed with itself stays as it is
+        crossover,
         chi,
         cuts or None,
         1 / problem.length if mu is None else checks.probability("mu", mu),
@@ -79,6 +86,8 @@ def evolve(
     )
     runs, threads = checks.integer("runs", runs), checked_threads(threads)
     executor = checked_executor(executor)
+    if executor is not None and problem._ioh:
+        raise ValueError("an ioh problem logs one run at a time, so it cannot use an executor")
     memory.require(
         16 * runs * (width_of(problem.length) + 8), f"the results of {memory.describe(runs)} runs"
     )

@@ -1,6 +1,7 @@
 """IOHprofiler's file format, which IOHanalyzer and `iohinspector` read."""
 
 import hashlib
+import itertools
 import json
 import zlib
 from pathlib import Path
@@ -37,10 +38,8 @@ def export(
     They go in a subfolder named after their contents. So a folder can gather many experiments,
     none replaces another, and one that is exported twice counts once.
     """
-    if number is None:  # readers tell problems apart by their numbers
-        number = _PBO_NUMBERS.get(problem) or 1000 + zlib.crc32(problem.encode()) % (
-            MAX_NUMBER - 999
-        )
+    if number is None:
+        number = _PBO_NUMBERS.get(problem) or _unused_number(folder, problem)
     length = runs[0].string.length
     path = f"data_f{number}/IOHprofiler_f{number}_DIM{length}.dat"
     index = {
@@ -60,9 +59,22 @@ def export(
     return own / f"IOHprofiler_f{number}.json"
 
 
+def _unused_number(folder: Path, problem: str) -> int:
+    """Readers tell problems apart by number, so it must be one that no other name there has."""
+    for attempt in itertools.count():
+        number = 1000 + (zlib.crc32(problem.encode()) + attempt) % (MAX_NUMBER - 999)
+        indexes = folder.glob(f"fastiea-*/IOHprofiler_f{number}.json")
+        if all(json.loads(each.read_bytes())["function_name"] == problem for each in indexes):
+            break
+    return number
+
+
 def _entry(run: History) -> dict[str, object]:
     string = run.string.unpack(np.uint8)[0].tolist()
-    best = {"evals": int(run.evaluations[-1]), "y": float(run.scores[-1]), "x": string}
+    score = float(
+        np.nan_to_num(run.scores[-1])
+    )  # JSON has no infinity: the largest float stands in
+    best = {"evals": int(run.evaluations[-1]), "y": score, "x": string}
     return {"instance": run.instance, "evals": run.spent, "best": best}
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastiea._support import memory
 from fastiea._support.aliases import Array
+from fastiea._support.rounding import least_reaching
 from fastiea._support.runs import Report, play_on_threads
 from fastiea._support.threads import default_threads
 from fastiea.bits.packed import width_of
@@ -47,16 +48,9 @@ class Part(NamedTuple):
     score: Array
 
 
-def least_reaching(score: float, exact: float | None) -> float:
-    """The lowest score that reaches `score`: within rounding error, but no lower whole number.
-
-    `exact` is an optimum that has no such error.
-    """
-    if math.isinf(score) or score == exact:
-        return score
-    return min(
-        score, max(score - 1e-12 * abs(score), math.nextafter(math.ceil(score) - 1, math.inf))
-    )
+def least_score(target: float, exact_optimum: float | None) -> float:
+    """The lowest score that reaches `target`. An exact optimum allows for no rounding."""
+    return least_reaching(target, 0.0 if target == exact_optimum else None)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,6 +65,7 @@ class Job:
         """Play these runs."""
         problem = self.problem._compiled()
         compiled = parts_of(scoring.PROBLEM, problem).head["kind"] != scoring.OUTSIDE
+        threads = 1 if self.problem._ioh else threads
         threads = min(runs, threads or (default_threads() if compiled else 1))
         plan = self._plan(problem) | {"first_run": first_run}
         memory.require(8 * threads * RUN.size(**plan), "the threads' populations")
@@ -104,7 +99,7 @@ class Job:
             "plus": settings.survival == "plus",
             "points": settings.points or 0,
             "budget": settings.evaluations,
-            "goal": min((least_reaching(goal, exact) for goal in goals), default=math.inf),
+            "goal": min((least_score(goal, exact) for goal in goals), default=math.inf),
             "sparse": sparse,
             "climbs": climbs,
             "few": few,
@@ -137,6 +132,8 @@ class Job:
         first = int(head["children_at"])
         rows = slice(first, first + int(head["pending"]))
         try:
+            if self.problem._ioh and not head["spent"]:
+                self.problem._ioh.begin_run()
             if failed:
                 self.problem._score(run.rows[rows][np.isnan(run.scores[rows])][:1])
                 raise ValueError(

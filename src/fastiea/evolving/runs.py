@@ -13,7 +13,7 @@ from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea.bits.packed import PackedBits
 from fastiea.evolving import iohprofiler
-from fastiea.evolving.job import Part, Settings, least_reaching
+from fastiea.evolving.job import Part, Settings, least_score
 from fastiea.problems import Problem
 from fastiea.table import Table
 
@@ -35,10 +35,15 @@ class Runs:
             parts[0] if len(parts) == 1 else Part(*map(np.concatenate, zip(*parts, strict=True)))
         )
         self.problem_name, self.optimum, self.settings = problem.name, problem.optimum, settings
-        self._exact, self._numbers = (
-            problem.optimum if problem._is_exact else None,
-            problem._numbers,
+        self._exact = problem.optimum if problem._is_exact else None
+        self._export_name, self._numbers, self._exported = (
+            problem._export_name(),
+            (None, 1),
+            whole.score,
         )
+        if ioh := problem._ioh:
+            self._numbers = ioh.number, ioh.instance
+            self._exported = np.array([ioh.raw_scores.get(each, each) for each in whole.score])
         self._evaluation, self._score = whole.evaluation, whole.score
         self._bounds = np.searchsorted(whole.run, np.arange(len(whole.spent) + 1))
         self.best, self.evaluations = whole.score[self._bounds[1:] - 1], whole.spent
@@ -52,12 +57,12 @@ class Runs:
         """(runs,): whether `target` ended a run that could have gone on to a higher score."""
         optimum = math.inf if self.optimum is None else self.optimum
         return (self.evaluations < self.settings.evaluations) & (
-            self.best < least_reaching(optimum, self._exact)
+            self.best < least_score(optimum, self._exact)
         )
 
     def evaluations_to(self, score: float) -> Array:
         """(runs,): the first evaluation that gave at least `score`; inf where none did."""
-        least = least_reaching(checks.number("score", score), self._exact)
+        least = least_score(checks.number("score", score), self._exact)
         reached = self.best >= least
         if (self.stopped & ~reached).any() and (self.optimum is None or least <= self.optimum):
             raise ValueError(
@@ -156,7 +161,7 @@ class Runs:
         instance: int | None = None,
     ) -> Path:
         """Add the runs to a folder in IOHprofiler's format, and return the index file written."""
-        names = {"algorithm": algorithm or self.label(), "problem": problem or self.problem_name}
+        names = {"algorithm": algorithm or self.label(), "problem": problem or self._export_name}
         for role, name in names.items():
             checks.instance(role, name, str)
         problem_id = self._numbers[0] if problem_id is None else problem_id
@@ -166,7 +171,11 @@ class Runs:
             problem_id = checks.integer("problem_id", problem_id, 0, iohprofiler.MAX_NUMBER)
         histories = [
             iohprofiler.History(
-                self._evaluation[start:stop], self._score[start:stop], int(spent), string, instance
+                self._evaluation[start:stop],
+                self._exported[start:stop],
+                int(spent),
+                string,
+                instance,
             )
             for (start, stop), spent, string in zip(
                 itertools.pairwise(self._bounds), self.evaluations, self.strings, strict=True

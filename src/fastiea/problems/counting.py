@@ -7,14 +7,14 @@ from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.evolving.scoring import COUNTING, LEADING, PROBLEM
-from fastiea.problems.problem import Problem, checked_length, problem_state
+from fastiea.problems.problem import Problem, checked_length, exact_floats, problem_state
 
 
 class Unitation(Problem):
     """A string with k ones scores `values[k]`, so its length is `len(values) - 1`."""
 
     def __init__(self, values: ArrayLike) -> None:
-        table = checks.finite("values", values)
+        table = exact_floats("values", values)
         if table.ndim != 1 or len(table) < 2:
             raise ValueError(
                 f"values must list the scores of 0 to length ones, not have shape {table.shape}"
@@ -31,12 +31,16 @@ class Unitation(Problem):
 class OneMax(Unitation):
     """The number of ones."""
 
+    _has_data = False
+
     def __init__(self, length: int) -> None:
         super().__init__(_counts(length))
 
 
 class Jump(Unitation):
     """k + ones, except in a gap of k - 1 counts below the optimum, where it is length - ones."""
+
+    _has_data = False
 
     def __init__(self, length: int, k: int) -> None:
         ones = _counts(length)
@@ -51,6 +55,8 @@ class Jump(Unitation):
 
 class LeadingOnes(Problem):
     """The number of ones before the first zero."""
+
+    _has_data = False
 
     def __init__(self, length: int) -> None:
         self.length = checked_length(length)

@@ -1,9 +1,12 @@
 """Problems given as functions."""
 
 import functools
+import inspect
 import math
+import pickle
+import zlib
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -15,7 +18,10 @@ from fastiea._support.aliases import Array
 from fastiea.bits.packed import PackedBits
 from fastiea.kernels.compiler.views import array_at, read_only, rows_view
 from fastiea.kernels.evolving.scoring import COMPILED, OUTSIDE
-from fastiea.problems.problem import Problem, checked_length, problem_state
+from fastiea.problems.ioh import IohProblem, is_ioh_problem
+from fastiea.problems.problem import TOO_FINE, Problem, checked_length, problem_state
+
+_LARGEST_EXACT = 2**53
 
 
 class _Given(Problem):
@@ -34,32 +40,32 @@ class _Given(Problem):
             "name" if isinstance(function, Problem) else "__name__",
             type(function).__name__,
         )
-        if hasattr(function, "attach_logger"):
-            self._describe_as(cast(Any, function).meta_data)
-
-    def _describe_as(self, facts: Any) -> None:
-        """Take over what an `ioh` problem says of itself."""
-        if not isinstance(self, Batch) or facts.n_variables != self.length:
-            raise ValueError(f"this ioh problem needs Batch(problem, length={facts.n_variables})")
-        if facts.optimization_type.name == "MIN":
-            raise ValueError(
-                "this ioh problem is to be minimised, but higher is better here: "
-                "pass lambda bits: -np.array(problem(bits))"
-            )
-        self._name, self._numbers = facts.name, (facts.problem_id, facts.instance)
+        if is_ioh_problem(function):
+            self._ioh = IohProblem(function, self.length)
+            if not isinstance(self, Batch):
+                raise ValueError(f"an ioh problem needs Batch(problem, length={self.length})")
+            self._name = self._ioh.name
+            self.optimum = self._ioh.optimum if optimum is None else self.optimum
 
     @property
     def name(self) -> str:
         return self._name
+
+    def _export_name(self) -> str:
+        if isinstance(self.function, Problem) and hasattr(self.function, "_state"):
+            return self.function._export_name()
+        function = getattr(self.function, "py_func", self.function)
+        if self._ioh or "<" not in getattr(function, "__qualname__", "<"):
+            return self._name
+        return f"{self._name}-{zlib.crc32(pickle.dumps(_constants_of(function))):08x}"
 
 
 class Batch(_Given):
     """Any `function(bits)`, which is given a bool matrix and returns a score for each row."""
 
     def _score(self, words: Array) -> Array:
-        return _checked_scores(
-            self.function(PackedBits._wrap(words, self.length).unpack()), len(words)
-        )
+        bits = PackedBits._wrap(words, self.length).unpack()
+        return _checked_scores((self._ioh or self.function)(bits), len(words))
 
 
 class Function(_Given):
@@ -75,7 +81,7 @@ class Function(_Given):
             return _checked_scores([self.function(row.copy()) for row in words], len(words))
         scores = super()._score(words)
         for row in words[np.isnan(scores)][:1]:
-            self.function(row)  # if it raised in compiled code, it now says why
+            _checked_scores([self.function(row)], 1)  # which says why compiled code gave up
         return _checked_scores(scores, len(words))
 
 
@@ -89,13 +95,30 @@ def _checked_scores(returned: Any, rows: int) -> Array:
         raise TypeError(f"the function must return numbers, not {scores.dtype}")
     if scores.dtype.kind == "f" and math.isnan(scores[scores.argmax()]):  # argmax stops at a NaN
         raise ValueError("the function gave a score of NaN")
+    if scores.dtype.kind in "iu" and scores[scores.argmax()] > _LARGEST_EXACT:
+        raise ValueError(f"the function gave {scores.max()}, but {TOO_FINE}")
     return scores.astype(np.float64)
+
+
+def _constants_of(function: Any) -> list[Any]:
+    """What tells apart functions that have no name of their own: their code and their data."""
+    if isinstance(function, functools.partial):
+        found = [*_constants_of(function.func), *function.args, *function.keywords.values()]
+    elif inspect.isfunction(function):
+        code, scope = function.__code__, inspect.getclosurevars(function)
+        found = [code.co_code, *code.co_names, *code.co_consts, *(function.__defaults__ or ())]
+        found += [*scope.nonlocals.values(), *scope.globals.values()]
+    else:
+        found = [*getattr(getattr(function, "__self__", function), "__dict__", {}).values()]
+    data = (int, float, str, bytes, np.generic, np.ndarray)
+    return [np.asarray(each).tobytes() for each in found if isinstance(each, data)]
 
 
 @functools.cache  # runs under way hold only the address
 def _scorer(function: Any) -> Any:
     """A C function that scores rows. An error leaves NaN for that row and the rest."""
     call = _with_rows_kept(function)
+    whole = isinstance(call.nopython_signatures[0].return_type, types.Integer)
 
     def score(words: int, count: int, width: int, out: int) -> int:
         rows, scores = (
@@ -105,7 +128,8 @@ def _scorer(function: Any) -> Any:
         scores[:] = np.nan
         try:
             for k in range(count):
-                scores[k] = call(rows[k])
+                value = call(rows[k])
+                scores[k] = np.nan if whole and value > _LARGEST_EXACT else value
         except Exception:
             pass
         return 0

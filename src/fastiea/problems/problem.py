@@ -1,5 +1,6 @@
 """What all problems share."""
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from fastiea._support.aliases import Array
 from fastiea._support.threads import run_chunks
 from fastiea.bits.packed import PackedBits, clean_words, words_of
 from fastiea.kernels.evolving.scoring import PROBLEM, score_strings, tallies_of
+from fastiea.problems.ioh import IohProblem
 
 MAX_LENGTH = 2**32
 _SCORED_AT_ONCE = 256
+TOO_FINE = "a score is a float64, which holds 53 binary digits"
 
 
 class Problem:
@@ -24,7 +27,8 @@ class Problem:
 
     _state: Array
     _is_exact = True  # its scores, and so its optimum, are free of the rounding of long sums
-    _numbers: tuple[int | None, int] = None, 1  # of the problem and its instance, in IOHprofiler
+    _has_data = True  # beyond its name and length
+    _ioh: IohProblem | None = None
 
     def __call__(self, bits: PackedBits | ArrayLike) -> Any:
         """A float for each row of a matrix or of `PackedBits`, or one for a 1-D array."""
@@ -43,6 +47,10 @@ class Problem:
     def __repr__(self) -> str:
         return f"<fastiea problem: {self.name} on {self.length:,} bits>"
 
+    def _export_name(self) -> str:
+        """A name that no other problem of this length has: with a checksum of its data."""
+        return f"{self.name}-{zlib.crc32(self._state.data):08x}" if self._has_data else self.name
+
     def _compiled(self) -> Array:
         """The problem as this process's kernels take it."""
         return self._state
@@ -57,6 +65,18 @@ class Problem:
 def checked_length(length: Any) -> int:
     """A problem's number of bits."""
     return checks.integer("length", length, 1, MAX_LENGTH)
+
+
+def exact_floats(name: str, values: ArrayLike) -> Array:
+    """A private float64 copy of finite numbers, none of which it has rounded."""
+    given = checks.numeric(name, values)
+    floats = checks.finite(name, given)
+    if given.dtype.kind in "iu":
+        with np.errstate(invalid="ignore"):
+            rounded = floats.astype(given.dtype) != given
+        if rounded.any():
+            raise ValueError(f"{checks.first_where(name, given, rounded)}, but {TOO_FINE}")
+    return floats
 
 
 def problem_state(kind: int, length: int, **parts: Any) -> Array:

@@ -12,7 +12,7 @@ from fastiea.bits.packed import width_of
 from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.evolving.scoring import PROBLEM, WEIGHTED
-from fastiea.problems.problem import Problem, checked_length, problem_state
+from fastiea.problems.problem import TOO_FINE, Problem, checked_length, exact_floats, problem_state
 
 _LARGEST_SUM = 1e300
 
@@ -23,6 +23,7 @@ class Linear(Problem):
     def __init__(self, weights: ArrayLike) -> None:
         values = _vector("weights", weights)
         self.length, self._state = len(values), _weighted_state(_split("weights", values))
+        _require_effect("weights[{}]", abs(values), max(values, -values, key=np.sum))
         self.optimum = Problem.__call__(self, values > 0)
 
 
@@ -44,8 +45,10 @@ class Knapsack(Problem):
             _split("weights", loads),
             capacity=capacity,
             allowance=2.0**-51 * capacity if (loads % 1).any() else 0.0,  # so 0.1 + 0.2 fits 0.3
-            floor=Linear(gains)(gains < 0),
+            floor=math.fsum(gains[gains < 0]),
         )
+        _require_effect("values[{}]", abs(gains), gains)
+        _require_effect("weights[{}]", abs(loads), loads, capacity)
 
 
 class Quadratic(Problem):
@@ -54,16 +57,18 @@ class Quadratic(Problem):
     def __init__(self, matrix: Any) -> None:
         from scipy import sparse
 
-        given = matrix if sparse.issparse(matrix) else checks.finite("matrix", matrix)
+        given = matrix if sparse.issparse(matrix) else exact_floats("matrix", matrix)
         if len(given.shape) != 2 or given.shape[0] != given.shape[1]:
             raise ValueError(f"matrix must be square, not of shape {given.shape}")
         self.length = length = checked_length(given.shape[0])
         entries = sparse.coo_array(given)
         memory.require(200 * entries.nnz + 40 * length, "the matrix's pairs")
         rows, columns = entries.row.astype(np.int64), entries.col.astype(np.int64)
-        parts = _split("matrix", checks.finite("the matrix's entries", np.append(entries.data, 0)))[
-            :, :-1
-        ]
+        terms = exact_floats("the matrix's entries", np.append(entries.data, 0))[:-1]
+        parts, largest = _split("matrix", terms), np.zeros(length)
+        for genes in (rows, columns):
+            np.maximum.at(largest, genes, abs(terms))
+        _require_effect("the largest entry for bit {}", largest, terms)
         single = rows == columns
         diagonal = np.array([np.bincount(rows[single], part[single], length) for part in parts])
         pairs = _pairs(rows[~single], columns[~single], parts[:, ~single], length)
@@ -71,10 +76,26 @@ class Quadratic(Problem):
 
 
 def _vector(name: str, values: ArrayLike) -> Array:
-    vector = checks.finite(name, values)
+    vector = exact_floats(name, values)
     if vector.ndim != 1:
         raise ValueError(f"{name} must list a number for each bit, not have shape {vector.shape}")
     return vector
+
+
+def _require_effect(name: str, effects: Array, terms: Array, cap: float = math.inf) -> None:
+    """That each bit's effect shows in the highest sum of the `terms` that matters.
+
+    Otherwise a run could reach the best score with a string that is not the best.
+    """
+    highest = min(terms.clip(0).sum(), cap)
+    spacing = math.ulp(highest)
+    lost = (effects > 0) & (effects <= 2 * spacing)
+    if lost.any() and (terms % spacing).any():
+        bit = int(lost.argmax())
+        raise ValueError(
+            f"{name.format(bit)} is {effects[bit]:g} in size, which would be lost in a sum of "
+            f"{highest:g}: {TOO_FINE}"
+        )
 
 
 def _split(name: str, terms: Array) -> Array:

@@ -1,0 +1,59 @@
+"""Problems of the `ioh` package, which count their own evaluations and feed its loggers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastiea._support.aliases import Array
+
+
+def is_ioh_problem(function: Any) -> bool:
+    """Whether `function` is one, which can be told without importing `ioh`."""
+    return hasattr(function, "attach_logger")
+
+
+class IohProblem:
+    """Scores rows with an `ioh` problem, and keeps what an export needs to know of it."""
+
+    def __init__(self, problem: Any, length: int) -> None:
+        facts, bounds = problem.meta_data, problem.bounds
+        if facts.n_variables != length:
+            raise ValueError(f"this ioh problem needs Batch(problem, length={facts.n_variables})")
+        if not _is_binary(bounds):
+            raise ValueError(f"the variables of the ioh problem {facts.name} are not bits")
+        if facts.optimization_type.name == "MIN":
+            raise ValueError(
+                "this ioh problem is to be minimised, but higher is better here: "
+                "pass lambda bits: -np.array(problem(bits))"
+            )
+        self._problem, self._best = problem, -math.inf
+        self.name, self.number, self.instance = facts.name, facts.problem_id, facts.instance
+        stated = float(problem.optimum.y)
+        self.optimum = stated if math.isfinite(stated) and not _misstates_optimum(facts) else None
+        self.raw_scores: dict[float, float] = {}
+        """For each score that was a run's best: its value before the instance scaled it."""
+
+    def begin_run(self) -> None:
+        """Reset the problem, so that its logger starts a new run."""
+        self._problem.reset()
+        self._best = -math.inf
+
+    def __call__(self, bits: Array) -> list[float]:
+        scores = []
+        for row in bits.view(np.uint8).tolist():  # the raw value is known for the last row alone
+            scores.append(score := self._problem(row))
+            if score > self._best:
+                self._best, self.raw_scores[score] = score, self._problem.state.current_internal.y
+        return scores
+
+
+def _is_binary(bounds: Any) -> bool:
+    return bounds.lb.dtype.kind == "i" and (bounds.lb == 0).all() and (bounds.ub == 1).all()
+
+
+def _misstates_optimum(facts: Any) -> bool:
+    """In these cases `ioh` 0.4 states an optimum that other strings beat."""
+    if facts.name == "MIS":
+        return bool(facts.instance > 1)
+    return facts.name == "ConcatenatedTrap" and facts.n_variables % 5 != 0
