@@ -26,26 +26,38 @@ def test_a_read_only_file_is_refused(old):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
-@pytest.mark.parametrize("may_chown", [True, False])
-def test_a_file_keeps_its_owner_group_and_mode(old, may_chown, monkeypatch):
+def test_a_file_keeps_its_owner_group_and_mode_or_is_refused(old, monkeypatch):
     def refuse(*_):
         raise PermissionError
 
     os.chown(old, 1234, 5678)
     old.chmod(0o660)
-    if not may_chown:
-        monkeypatch.setattr(os, "chown", refuse)
     write_file(old, b"newer")
+    monkeypatch.setattr(os, "chown", refuse)
+    with pytest.raises(PermissionError, match=r"cannot be replaced safely.*old"):
+        write_file(old, b"newest")
     assert (old.stat().st_uid, old.stat().st_gid, old.stat().st_mode & 0o777) == (1234, 5678, 0o660)
     assert (old.read_bytes(), os.listdir(old.parent)) == (b"newer", ["old"])
 
 
-@pytest.mark.parametrize("link", [os.link, os.symlink])
-@pytest.mark.parametrize("data", [b"n", b"longer"])
-def test_links_stay_links(old, link, data):
+@pytest.mark.parametrize(("link", "other"), [(os.link, b"old"), (os.symlink, b"new")])
+def test_a_symbolic_link_is_followed_and_a_hard_one_keeps_the_old_file(old, link, other):
     link(old, old.with_name("link"))
-    write_file(old.with_name("link"), data)
-    assert old.read_bytes() == data
+    write_file(old.with_name("link"), b"new")
+    assert (old.with_name("link").read_bytes(), old.read_bytes()) == (b"new", other)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("call", ["fsync", "replace"])
+def test_a_kill_leaves_the_old_file_and_the_next_write_removes_its_draft(old, call):
+    os.link(old, old.with_name("link"))
+    if not (child := os.fork()):
+        setattr(os, call, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+        write_file(old, b"new")
+    os.waitpid(child, 0)
+    assert (old.read_bytes(), len(os.listdir(old.parent))) == (b"old", 3)
+    write_files({old: b"new", old.with_name("other"): b""})  # whose own drafts must stay
+    assert sorted(os.listdir(old.parent)) == ["link", "old", "other"]
 
 
 def test_the_file_and_then_its_folder_are_synced(old, monkeypatch):

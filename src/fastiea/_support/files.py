@@ -1,20 +1,27 @@
-"""Writing files so that a crash or a full disk leaves the old contents whole.
+"""Writing files so that a crash or a full disk leaves the old contents or the new, whole.
 
-A replaced file keeps its owner, group, permissions and links, and a read-only one is refused.
+The data goes to a draft beside the file, which then takes its name, owner, group and permissions.
+A file that cannot be replaced in that way is refused.
 """
 
 import contextlib
 import errno
 import os
+import platform
+import re
 import secrets
 import shutil
 import signal
 import stat
 import sys
 import threading
+import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+_ABANDONED_AFTER_SECONDS = 3600
 
 
 def write_file(path: str | os.PathLike[str], data: bytes) -> None:
@@ -37,7 +44,7 @@ def write_files(contents: Mapping[Any, bytes]) -> None:
 def _prepared(path: Any, data: bytes) -> Iterator[Callable[[], object]]:
     """Does all that can be undone, and yields the step that cannot."""
     target = Path(path).resolve()
-    draft = target.with_name(f".fastiea-{secrets.token_hex(8)}.tmp")
+    draft = target.with_name(f".fastiea-{_host()}-{os.getpid()}-{secrets.token_hex(4)}.tmp")
     try:
         with _naming(path):
             commit = _prepare(Path(path), target, draft, data)
@@ -58,8 +65,7 @@ def _prepare(path: Path, target: Path, draft: Path, data: bytes) -> Callable[[],
             return lambda: path.write_bytes(data)
         if not (old.st_mode & 0o222 and os.access(path, os.W_OK)):
             raise PermissionError(errno.EACCES, "The file is read-only")
-        if old.st_nlink > 1:
-            return lambda: _overwrite(target, data)
+    _remove_abandoned_drafts(target.parent)
     try:
         with draft.open("xb") as file:
             if old:
@@ -71,7 +77,10 @@ def _prepare(path: Path, target: Path, draft: Path, data: bytes) -> Callable[[],
     except PermissionError:
         if not old:
             raise
-        return lambda: _overwrite(target, data)  # it is another's file, or in a read-only folder
+        reason = "it has another owner, or its folder is read-only. Write to a new path"
+        raise PermissionError(
+            errno.EACCES, f"The file cannot be replaced safely: {reason}"
+        ) from None
     return lambda: _rename(draft, target)
 
 
@@ -99,19 +108,20 @@ def _rename(draft: Path, target: Path) -> None:
             os.close(folder)
 
 
-def _overwrite(target: Path, data: bytes) -> None:
-    """For a file that a new one cannot stand in for. It grows first, in case the disk is full."""
-    size = target.stat().st_size
-    with _ctrl_c_deferred():
-        try:
-            with target.open("ab") as file:
-                _write_through(file, data[size:])
-        except OSError:
-            os.truncate(target, size)
-            raise
-        with target.open("r+b") as file:
-            file.truncate(len(data))
-            _write_through(file, data)
+def _host() -> str:
+    return f"{zlib.crc32(platform.node().encode()):08x}"
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Those of processes that were killed. Another machine's can be told only by their age."""
+    for draft in folder.glob(".fastiea-*.tmp"):
+        import psutil  # slow to import, and there is seldom a draft
+
+        own = re.fullmatch(rf"\.fastiea-{_host()}-([0-9]{{1,9}})-\w+\.tmp", draft.name)
+        with contextlib.suppress(OSError):
+            stale = time.time() - draft.stat().st_ctime > _ABANDONED_AFTER_SECONDS
+            if stale or (own and not psutil.pid_exists(int(own[1]))):
+                draft.unlink()
 
 
 @contextlib.contextmanager
