@@ -109,6 +109,17 @@ def storm():
     return Batch(solve, rounds=3)
 
 
+def grid_walk(side=316):
+    moves = sparse.diags_array([0.25, 0.25], offsets=[1, -1], shape=(side, side))
+    moves = sparse.kronsum(moves, moves)
+    return (sparse.csr_array(moves + sparse.diags_array(1 - moves.sum(axis=1))),)
+
+
+def spsolve_hitting_times(walk):
+    system = sparse.csc_array(sparse.eye_array(walk.shape[0]) - walk)[1:, 1:]
+    return sparse.linalg.spsolve(system, np.ones(system.shape[0]))
+
+
 def cases():
     for kind, elitism in (("OneMax", False), ("random", False), ("random", True)):
         model = f"best two of 10, length 8, {kind}{', elitist' * elitism}"
@@ -159,6 +170,12 @@ def cases():
     )
     yield within("Hitting times, a line of a million states, 0.75 up", 10, line, 0.75, "times")
     yield within("Stationary law, a queue of a million states", 10, line, 0.25, "stationary")
+    yield Case(
+        "Hitting times, a grid of 316 x 316 states",
+        lambda: Batch(lambda walk: Chain(walk).hitting_time([0]), grid_walk, rounds=3),
+        {"SciPy's `spsolve`": lambda: Batch(spsolve_hitting_times, grid_walk, rounds=3)},
+        {"SciPy's `spsolve`": 1 / 5},
+    )
     yield Case(
         "Stationary law, 4,096 dense states",
         our_stationary,

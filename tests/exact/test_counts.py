@@ -213,3 +213,27 @@ def test_a_model_too_large_is_refused_with_the_length_that_fits(user):
         Automaton(length=1000, size=10, mu=0.001).chain(user)
     with pytest.raises(ValueError, match="has 1000 bits, but the model has 9"):
         Automaton(length=9, size=10, mu=0.001).chain(user)
+
+
+def one_pick(problem, size, mu):
+    user = Best(problem, picks=1, elitism=True)
+    return Automaton(length=problem.length, size=size, mu=mu).chain(user)
+
+
+@pytest.mark.parametrize("squared", [1500, 0])
+def test_quantiles_have_no_horizon(squared, monkeypatch):
+    monkeypatch.setattr("fastiea.exact.chains.waiting._QUICKLY_SQUARED", squared)
+    chain = one_pick(problems.Jump(30, 3), 10, 1 / 30)
+    assert chain.rounds_quantiles([0.9]).tolist() == [17_266]
+    assert chain.chance_of_optimum(17_266)[-2:].searchsorted(0.9) == 1
+    assert chain.rounds_quantiles([0.9], horizon=17_265).tolist() == [np.inf]
+    # A quarter of first rounds lack the one bit, which then comes with the chance mu.
+    slow = one_pick(problems.OneMax(1), 2, 1e-17).rounds_quantiles([0.5, 0.9, 0.99])
+    assert_allclose(slow, [1, np.log(2.5) * 1e17, np.log(25) * 1e17], 1e-9)
+
+
+def test_quantiles_of_a_wait_in_several_slow_stages():
+    # The better of two strings lacks one bit in 8 of 16 cases, and both bits in one.
+    steps = one_pick(problems.OneMax(2), 2, 1e-12).rounds_quantiles(0.9) * 1e-12
+    assert_allclose((8 * np.exp(-steps) + 2 * np.exp(-steps) - np.exp(-2 * steps)) / 16, 0.1, 1e-9)
+    assert one_pick(problems.OneMax(2), 2, 0).rounds_quantiles([0.4, 0.5]).tolist() == [1, np.inf]

@@ -149,3 +149,46 @@ def test_an_iterated_law_is_not_inverted_beyond_its_bound(monkeypatch):
     assert_allclose(chain.return_time([0]), 1 / 0.98)
     with pytest.raises(ConvergenceError):
         chain.return_time([11])
+
+
+def grid(side, up=0.5, down=0.5):
+    one, same = line(side, up, down), sparse.eye_array(side)
+    return sparse.csr_array((sparse.kron(one, same) + sparse.kron(same, one)) / 2)
+
+
+@pytest.mark.parametrize("rate", [0.5, 1e-17])
+def test_a_grid_is_factored_and_keeps_its_accuracy(rate, monkeypatch):
+    monkeypatch.setattr(reduction, "_Reduction", None)
+    chain, rows = Chain(grid(120, rate, rate)), np.arange(120).repeat(120)
+    ends = (rows == 0) | (rows == 119)
+    assert_allclose(chain.hitting_time(ends), rows * (119 - rows) / rate, 1e-12)
+    assert_allclose(chain.hitting_probability(rows == 119, avoid=ends), rows / 119, 1e-12)
+    assert_allclose(chain.stationary()[0], 1 / 120**2, 1e-12)
+
+
+def test_factors_that_have_lost_their_digits_are_not_believed():
+    times = np.cumsum(4 * (3.0 ** np.arange(1, 40) - 1)[::-1])[::-1]  # against the drift
+    found = Chain(grid(40, 0.25, 0.75)).hitting_time(range(39 * 40, 1600))
+    assert_allclose(found[: 39 * 40 : 40], times, 1e-9)
+
+
+def test_a_limit_needs_no_row_for_each_class():
+    chain = Chain(sparse.eye_array(100_000))
+    assert np.array_equal(chain.limit(7), np.eye(1, 100_000, 7)[0])
+    assert_allclose(chain.limit(np.full(100_000, 1e-5)), 1e-5)
+    k = np.arange(3000)  # state k moves on, or ends in a class of two states
+    moves = sparse.coo_array(
+        (
+            np.repeat([0.999, 0.001, 1, 0.25], 3000),
+            (np.r_[k, k, k + 3000, k + 6000], np.r_[(k + 1) % 3000, k + 3000, k + 6000, k + 3000]),
+        )
+    )
+    ends = 0.999**k / (0.999**k).sum()
+    assert_allclose(Chain(with_loops(moves)).limit(0), np.r_[0 * k, ends / 5, ends * 0.8], 1e-9)
+
+
+def test_a_sparse_chain_is_exported_as_it_is(tmp_path):
+    Chain(line(100_000, 0.25, 0.75)).to_drn(tmp_path / "queue", labels={"full": [99_999]})
+    assert (tmp_path / "queue").read_text().split("state ")[-1].split() == (
+        ["99999", "[1]", "full", "action", "0", "[0]", "99998", ":", "0.75", "99999", ":", "0.25"]
+    )

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from fastiea._support import memory
 from fastiea._support.aliases import Array
 from fastiea.exact import multisets
+from fastiea.exact.chains import graphs
 
 DENSE_STATES = 10_000
 """Up to here a matrix is formed and eliminated: 0.8 GB, and seconds."""
@@ -87,9 +87,7 @@ class Stored(Transitions):
         if not (goals.any() and (through & ~reached).any()):
             return reached
         edges = sparse.diags_array(through.astype(float)) @ sparse.csr_array(self.matrix > 0)
-        edges.eliminate_zeros()
-        starts = np.flatnonzero(reached)
-        return np.isfinite(csgraph.dijkstra(edges.T, indices=starts, min_only=True))
+        return graphs.reaching(edges, reached)
 
 
 class Breeding(Transitions):

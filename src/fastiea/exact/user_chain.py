@@ -4,7 +4,6 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
-from fastiea.exact.chains import drn
+from fastiea.exact.chains import drn, waiting
 from fastiea.exact.chains.chain import Chain
 from fastiea.exact.chains.states import state_mask
 from fastiea.exact.matrices import Lumped
@@ -90,17 +89,9 @@ class UserChain:
     def chance_of_optimum(self, rounds: int) -> Array:
         """The chance that an optimum has been shown by each of the first `rounds` rounds."""
         found = per_round(rounds)
-        found[:] = [each for each, _ in itertools.islice(self._chances_by_round(), len(found))]
+        waits = waiting.step_by_step(self._lumped, self._start, self._optimal)
+        found[:] = [wait.ended for wait in itertools.islice(waits, len(found))]
         return found
-
-    def _chances_by_round(self) -> Iterator[tuple[float, float]]:
-        """That an optimum has been shown, and that it has not. Each keeps its digits when small."""
-        found, law, searching = 0.0, self._start, 1.0
-        while True:
-            found, law = found + searching * law[self._optimal].sum(), law * ~self._optimal
-            searching *= (left := law.sum())
-            yield min(found, 1.0), searching
-            law = self._lumped.propagate(law / left) if left else law
 
     def rounds_to_optimum(self) -> float:
         """The expected number of the first round that shows an optimum; inf if one may never."""
@@ -115,28 +106,21 @@ class UserChain:
         )
         return max(square - mean * mean, 0.0) if mean < math.inf else math.inf
 
-    def rounds_quantiles(self, shares: ArrayLike, *, horizon: int = 10_000) -> Any:
+    def rounds_quantiles(self, shares: ArrayLike, *, horizon: int | None = None) -> Any:
         """The first round by which each share of searches has shown an optimum.
 
-        It goes round by round, and gives inf for a share that `horizon` rounds do not reach.
+        It is inf for a share that is never reached, or not within `horizon` rounds.
         """
-        wanted, horizon = (
-            checks.finite("shares", np.atleast_1d(shares)),
-            checks.integer("horizon", horizon),
-        )
+        wanted = checks.finite("shares", np.atleast_1d(shares))
+        steps = math.inf if horizon is None else checks.integer("horizon", horizon) - 1
         if (wrong := (wanted < 0) | (wanted >= 1)).any():
             raise ValueError(
                 f"shares must be in [0, 1), but {checks.first_where('shares', wanted, wrong)}"
             )
-        rounds = np.full(wanted.shape, np.inf)
-        for round_, (found, searching) in zip(
-            range(1, horizon + 1), self._chances_by_round(), strict=False
-        ):
-            slack = 1 + 1e-12  # a share that is met exactly must not be missed by rounding
-            met = np.where(wanted < 0.5, found * slack >= wanted, searching <= (1 - wanted) * slack)
-            rounds[met & (rounds > round_)] = round_
-            if rounds.max() < np.inf:
-                break
+        ever = 1.0 if self._mixes else self._start @ self._lumped.hitting_probability(self._optimal)
+        reached = [share for share in wanted.ravel().tolist() if share <= ever * (1 + 1e-12)]
+        found = waiting.quantiles(self._lumped, self._start, self._optimal, reached, steps)
+        rounds = np.reshape([1.0 + found.get(each, np.inf) for each in wanted.flat], wanted.shape)
         return rounds if np.ndim(shares) else float(rounds[0])
 
     def stationary(self) -> Array:

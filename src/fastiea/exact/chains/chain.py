@@ -18,11 +18,12 @@ from fastiea.exact.chains import drn, elimination, graphs, iteration, solving
 from fastiea.exact.chains.solving import gains_until_leaving
 from fastiea.exact.chains.states import distribution_over, state_mask
 from fastiea.exact.matrices import Lumped, Picked, Stored, Transitions
-from fastiea.kernels.exact.sparse import accumulate_rows, walk
+from fastiea.kernels.exact.sparse import SMALL_CLASS, accumulate_rows, walk
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Rng, Seed, state_of
 
 _STEP_NS = 30
+_FEW_CLASSES = 16  # each takes a solution of its own
 
 
 class Chain:
@@ -80,10 +81,24 @@ class Chain:
 
     def limit(self, p: ArrayLike) -> Array:
         """The long-run share of time in each state from `p`: the limit, wherever that exists."""
-        start, laws = distribution_over("p", p, self.states), self.stationary()
-        if len(laws) == 1:
-            return laws[0]
-        return np.array([start @ self.hitting_probability(law > 0) for law in laws]) @ laws
+        start = distribution_over("p", p, self.states)
+        if not isinstance(self._stored, Stored):
+            laws = self.stationary()
+            return self._chances_of([np.flatnonzero(law) for law in laws], start) @ laws
+        reached = graphs.reaching(self._explicit.T, start > 0)
+        classes = [states for states in self._recurrent_classes() if reached[states[0]]]
+        limit = np.zeros(self.states)
+        for states, chance in zip(classes, self._chances_of(classes, start), strict=True):
+            limit[states] = chance * self._law_within(states)
+        return limit
+
+    def _chances_of(self, classes: list[Array], start: Array) -> Array:
+        """The chance of ending in each recurrent class, given all those that can be reached."""
+        if len(classes) == 1:
+            return np.ones(1)
+        if len(classes) <= _FEW_CLASSES or not isinstance(self._stored, Stored):
+            return np.array([start @ self.hitting_probability(states) for states in classes])
+        return solving.absorption_chances(self._explicit, classes, start)
 
     def hitting_time(self, targets: ArrayLike) -> Array:
         """The expected steps to a target from each state; inf where it may never be reached."""
@@ -172,7 +187,7 @@ class Chain:
     ) -> None:
         """Write Storm's DRN format, with the reward "steps" and named sets of states."""
         masks = {name: state_mask(name, each, self.states) for name, each in (labels or {}).items()}
-        drn.write(path, self.matrix, checks.integer("start", start, 0, self.states - 1), masks)
+        drn.write(path, self._explicit, checks.integer("start", start, 0, self.states - 1), masks)
 
     def _endless(self, goals: Array) -> Array:
         """The states from which no goal may ever be reached."""
@@ -222,7 +237,10 @@ class Chain:
             iteration.vouch("the stationary law", bound)
             return law
         if not _is_dense(self._stored):
-            return solving.sparse_stationary_law(self._within(states), inverted)
+            within = self._within(states)
+            if len(states) <= min(SMALL_CLASS, matrices.DENSE_STATES):
+                return solving.dense_stationary_law(within.toarray(), np.arange(len(states)))
+            return solving.sparse_stationary_law(within, inverted)
         return solving.dense_stationary_law(self._stored.matrix, states)
 
 

@@ -1,9 +1,12 @@
 """Storm's explicit DRN format, for a discrete-time chain."""
 
+import itertools
 import os
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fastiea._support import memory
 from fastiea._support.aliases import Array
@@ -11,7 +14,7 @@ from fastiea._support.files import write_file
 
 
 def write(
-    path: str | os.PathLike[str], matrix: Array, start: int, labels: Mapping[str, Array]
+    path: str | os.PathLike[str], matrix: Any, start: int, labels: Mapping[str, Array]
 ) -> None:
     """Every step earns 1 of the reward "steps". `labels` holds a mask for each name."""
     for name in labels:
@@ -19,19 +22,20 @@ def write(
             isinstance(name, str) and name.isascii() and name.isidentifier() and name != "init"
         ):
             raise ValueError(f"a label must be an ASCII identifier other than 'init', not {name!r}")
-    memory.require(80 * int(np.count_nonzero(matrix)), "the text of the chain")
-    masks, states = {"init": np.arange(len(matrix)) == start, **labels}, len(matrix)
+    entries = matrix.nnz if sparse.issparse(matrix) else int(np.count_nonzero(matrix))
+    memory.require(100 * entries, "the text of the chain")
+    rows, states = sparse.csr_array(matrix).sorted_indices(), matrix.shape[0]
+    masks = {"init": np.arange(states) == start, **labels}
     unused = "".join(f" {name}" for name, mask in labels.items() if not mask.any())
     total = states + bool(unused)
     parts = [
         "@type: DTMC\n@parameters\n\n@reward_models\nsteps\n"
         f"@nr_states\n{total}\n@nr_choices\n{total}\n@model\n"
     ]
-    for state, row in enumerate(matrix):
+    for state, (first, last) in enumerate(itertools.pairwise(rows.indptr.tolist())):
         names = "".join(f" {name}" for name, mask in masks.items() if mask[state])
-        steps = (
-            f"\t\t{target} : {chance!r}\n" for target, chance in enumerate(row.tolist()) if chance
-        )
+        moves = zip(rows.indices[first:last].tolist(), rows.data[first:last].tolist(), strict=True)
+        steps = (f"\t\t{target} : {chance!r}\n" for target, chance in moves)
         parts.append(f"state {state} [1]{names}\n\taction 0 [0]\n{''.join(steps)}")
     if unused:  # the format declares a label only on a state, so these get one that none reaches
         parts.append(f"state {states} [1]{unused}\n\taction 0 [0]\n\t\t{states} : 1\n")

@@ -10,9 +10,27 @@ from scipy.sparse import csgraph
 from fastiea._support.aliases import Array
 
 
+def with_small_indices(matrix: Any) -> Any:
+    """A CSR matrix with 32-bit indices, the only kind that SciPy's graph code took before 1.15."""
+    rows = sparse.csr_array(matrix)
+    indices = (each.astype(np.int32, copy=False) for each in (rows.indices, rows.indptr))
+    return sparse.csr_array((rows.data, *indices), rows.shape)
+
+
+def edges_of(matrix: Any) -> Any:
+    """The possible transitions, as a graph."""
+    return with_small_indices(matrix > 0)
+
+
+def reaching(matrix: Any, goals: Array) -> Array:
+    """The states that are `goals` or can get to one. Both are masks."""
+    backward, starts = edges_of(matrix.T), np.flatnonzero(goals)
+    return np.isfinite(csgraph.dijkstra(backward, indices=starts, min_only=True))
+
+
 def class_labels(matrix: Any) -> tuple[Array, Array]:
     """Each state's communicating class, and for each class whether it is closed."""
-    edges = sparse.coo_array(matrix > 0)
+    edges = edges_of(matrix).tocoo()
     count, labels = csgraph.connected_components(edges, connection="strong")
     sources = labels[edges.row]
     return labels, np.bincount(sources[sources != labels[edges.col]], minlength=count) == 0
@@ -34,12 +52,12 @@ def periods(matrix: Any, labels: Array) -> Array:
     Number the states by their distance from one in their class. Around a cycle those numbers
     cancel, so its length is the sum of what each of its edges fails to gain.
     """
-    edges = sparse.coo_array(matrix > 0)
+    edges = edges_of(matrix).tocoo()
     inner = labels[edges.row] == labels[edges.col]
     rows, columns = edges.row[inner], edges.col[inner]
     graph = sparse.csr_array((np.ones(len(rows)), (rows, columns)), edges.shape)
     roots = np.unique(labels, return_index=True)[1]
-    depth = csgraph.dijkstra(graph, indices=roots, min_only=True).astype(np.int64)
+    depth = csgraph.dijkstra(edges_of(graph), indices=roots, min_only=True).astype(np.int64)
     found = np.zeros(len(roots), np.int64)
     np.gcd.at(found, labels[rows], depth[rows] + 1 - depth[columns])
     return found
@@ -47,10 +65,9 @@ def periods(matrix: Any, labels: Array) -> Array:
 
 def downstream_first(matrix: Any) -> tuple[Array, Array]:
     """The states, in groups that each lead only to earlier ones; and the bounds of the groups."""
-    edges = sparse.coo_array(matrix)
-    _, labels = csgraph.connected_components(matrix, connection="strong")
-    if (
-        labels[edges.row] < labels[edges.col]
-    ).any():  # SciPy numbers them so, but does not promise to
+    edges = edges_of(matrix).tocoo()
+    _, labels = csgraph.connected_components(edges, connection="strong")
+    # SciPy numbers the classes in such an order, but does not promise to.
+    if (labels[edges.row] < labels[edges.col]).any():
         labels[:] = 0
     return np.argsort(labels, kind="stable"), np.r_[0, np.bincount(labels).cumsum()]

@@ -11,7 +11,7 @@ from scipy import sparse
 from fastiea._support import memory
 from fastiea._support.aliases import Array
 from fastiea.exact import matrices, multisets
-from fastiea.exact.chains import elimination, graphs, iteration, reduction
+from fastiea.exact.chains import elimination, factoring, graphs, iteration, reduction
 from fastiea.exact.matrices import Stored, Transitions
 from fastiea.kernels.exact.sparse import SMALL_CLASS, solve_small_classes
 
@@ -80,10 +80,62 @@ def dense_stationary_law(matrix: Array, states: Array) -> Array:
 
 def sparse_stationary_law(matrix: Any, inverted: Array | None) -> Array:
     """That of one recurrent class. The entries that are to be `inverted` keep their digits."""
+    if _suits_lu(matrix):
+        law, bound = factoring.stationary_law(matrix, _enough(matrix.shape[0]))
+        if bound < _enough(len(law)):
+            return law
     eliminate = functools.partial(reduction.stationary_law, matrix)
     iterate = functools.partial(iteration.stationary_law, Stored(matrix), inverted)
     return _either(
         eliminate, iterate, "the stationary law", matrix.shape[0] > matrices.DENSE_STATES
+    )
+
+
+def absorption_chances(matrix: Any, classes: list[Array], start: Array) -> Array:
+    """The chance of ending in each recurrent class, given all those that `start` can reach.
+
+    Make each class one state, from which the chain begins again. Each pass then visits just one of
+    them, so one stationary law has them all in proportion.
+    """
+    passing = graphs.reaching(matrix.T, start > 0)
+    passing[ends := np.concatenate(classes)] = False
+    transient, count = np.flatnonzero(passing), len(classes)
+    numbers = np.r_[
+        np.arange(count).repeat([*map(len, classes)]), count + np.arange(len(transient))
+    ]
+    size = count + len(transient) + 1  # the last state is the new beginning
+    merging = sparse.csr_array(
+        (np.ones(len(numbers)), (np.r_[ends, transient], numbers)), (len(start), size)
+    )
+    again = sparse.csr_array((np.ones(count), (range(count), [size - 1] * count)), (count, size))
+    onward = sparse.vstack([sparse.csr_array(matrix[transient]), sparse.csr_array(start[None])])
+    cycling = sparse.csr_array(sparse.vstack([again, onward @ merging]))
+    visits = sparse_stationary_law(cycling, np.arange(size) == size - 1)[:count]
+    if visits.sum() < 1e-280:
+        raise FloatingPointError(elimination.TOO_LONG)
+    return visits / visits.sum()
+
+
+def _enough(states: int) -> float:
+    """The error bound with which an answer is taken without trying elimination."""
+    return iteration.TOLERANCE / 10 if states > matrices.DENSE_STATES else iteration.AIM / 2
+
+
+def _suits_lu(matrix: Any) -> bool:
+    return matrix.shape[0] > SMALL and factoring.is_narrow(matrix)
+
+
+def _sparse_gains(matrix: Any, leaving: Array, gain: Array, chances: bool) -> Array:
+    """x = matrix @ x + gain, within one communicating class."""
+    if _suits_lu(matrix):
+        values, bound = factoring.solve_transient(matrix, leaving, gain)
+        if bound < _enough(len(values)):
+            return values
+    return _either(
+        functools.partial(reduction.solve_transient, matrix, leaving, gain),
+        functools.partial(_iterate, Stored(matrix), np.ones(len(gain), bool), gain, chances),
+        _name(chances),
+        len(gain) > (matrices.DENSE_STATES if chances else min(SMALL, matrices.DENSE_STATES)),
     )
 
 
@@ -97,8 +149,7 @@ def _either(
     if (exact := eliminate(may_iterate)) is not None:
         return exact
     values, bound = iterate()
-    enough = iteration.TOLERANCE / 10 if len(values) > matrices.DENSE_STATES else iteration.AIM / 2
-    if not bound < enough and (exact := eliminate(False)) is not None:
+    if not bound < _enough(len(values)) and (exact := eliminate(False)) is not None:
         return exact
     iteration.vouch(what, bound)
     return values
@@ -129,14 +180,7 @@ def _by_classes(matrix: Any, leaving: Array, gain: Array, chances: bool) -> Arra
         own = slice(*bounds[large : large + 2])
         block, onward = matrix[own][:, own], matrix[own][:, : own.start]
         known = values[own] + onward @ values[: own.start]
-        values[own] = _either(
-            functools.partial(
-                reduction.solve_transient, block, leaving[own] + onward.sum(axis=1), known
-            ),
-            functools.partial(_iterate, Stored(block), np.ones(len(known), bool), known, chances),
-            _name(chances),
-            len(known) > (matrices.DENSE_STATES if chances else min(SMALL, matrices.DENSE_STATES)),
-        )
+        values[own] = _sparse_gains(block, leaving[own] + onward.sum(axis=1), known, chances)
     return values[np.argsort(order)]
 
 
