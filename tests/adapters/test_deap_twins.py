@@ -2,7 +2,9 @@
 
 import array
 import functools
+import importlib
 import random
+import types
 
 import numpy as np
 import pytest
@@ -41,7 +43,8 @@ def expect_same_law(draw, times=1500):
 )
 def test_variation_of_reals(make, name, args):
     def draw(module):
-        given = [make([0.1, 0.5] * 25), make([0.7, 0.9] * 25)][: 1 + name.startswith("cx")]
+        kind = list if module is tools and "Point" in name else make  # DEAP's own lose NumPy genes
+        given = [kind([0.1, 0.5] * 25), kind([0.7, 0.9] * 25)][: 1 + name.startswith("cx")]
         returned = getattr(module, name)(*given, *args)
         assert [*map(id, returned)] == [*map(id, given)]
         a, b = given[0], given[-1]
@@ -198,3 +201,47 @@ def test_a_patched_base_class_keeps_its_meaning(monkeypatch):
     assert len(twins.sortNondominated(people, 3)) == 3
     monkeypatch.setattr(base.Fitness, "dominates", lambda self, other: False)
     assert len(twins.sortNondominated(people, 3)) == 1
+
+
+class Genes(np.ndarray):
+    pass
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("shape", [(9,), (99,), (9, 2), (99, 2)])
+@pytest.mark.parametrize(
+    "name",
+    ["cxOnePoint", "cxTwoPoint", "cxTwoPoints", "cxESTwoPoint", "cxESTwoPoints", "cxUniform"],
+)
+def test_numpy_individuals_lose_no_genes(name, shape):
+    genes = np.arange(np.prod(shape)).reshape(shape) + 1
+    a, b = (each.view(Genes) for each in (genes.copy(), -genes))
+    a.strategy, b.strategy = genes * 1.0, genes * -1.0
+    random.seed(1)
+    first, second = getattr(twins, name)(a, b, *[0.5] * (name == "cxUniform"))
+    assert (first is a, second is b, (a < 0).any()) == (True, True, True)
+    assert np.array_equal(a, -b)
+    assert np.array_equal([a.strategy, b.strategy], [a, b] if "ES" in name else [genes, -genes])
+    (shuffled,) = twins.mutShuffleIndexes(genes.copy(), 0.5)
+    assert np.array_equal(np.sort(shuffled, axis=0), genes)
+    with pytest.raises(TypeError, match="changes lengths"):
+        twins.cxMessyOnePoint(a, b)
+
+
+def test_a_wrapped_dominates_is_obeyed():
+    class Reversed(base.Fitness):
+        weights = (1.0, 1.0)
+
+        @functools.wraps(base.Fitness.dominates)
+        def dominates(self, other, obj=slice(None)):
+            return base.Fitness.dominates(other, self, obj)
+
+    people = [types.SimpleNamespace(fitness=Reversed((k, k))) for k in range(3)]
+    assert twins.sortNondominated(people, 1) == [people[:1]]
+
+
+@pytest.mark.parametrize("name", ["gp", "cma", "creator", "benchmarks", "benchmarks.tools"])
+def test_deaps_own_modules_import_by_their_dotted_names(name):
+    ours = importlib.import_module(f"fastiea.adapters.deap.{name}")
+    assert ours is importlib.import_module(f"deap.{name}")
+    assert ours.__spec__.name == f"deap.{name}"

@@ -3,8 +3,10 @@
 Each module holds all that DEAP's does, with twins where the time goes. `deap` itself is unchanged.
 """
 
-import importlib
+import importlib.abc
 import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
 from fastiea._support.extras import needs_extra
@@ -30,10 +32,25 @@ __all__ = [
     "varAnd",
 ]
 
-sys.modules[f"{__name__}.creator"] = creator
+_DEAPS_OWN = ("benchmarks", "cma", "creator", "gp")
+
+
+class _Aliases(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Imports the modules that have no twins, and their submodules, under this package's name."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        aliased = any(f"{name}.".startswith(f"{__name__}.{each}.") for each in _DEAPS_OWN)
+        return ModuleSpec(name, self) if aliased else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        original = module.__name__.replace(__name__, "deap", 1)
+        sys.modules[module.__name__] = importlib.import_module(original)
+
+
+sys.meta_path.insert(0, _Aliases())
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("benchmarks", "cma", "gp"):  # DEAP's own, for programs that import them in one line
-        return importlib.import_module(f"deap.{name}")
+    if name in _DEAPS_OWN:
+        return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from deap import base
 
 from fastiea._support.aliases import Array
 
@@ -34,9 +35,9 @@ def container(kind: type) -> type | None:
 def has_stock_methods(kind: type, names: Sequence[str]) -> bool:
     """Whether a fitness has those that DEAP wrote. A program may patch even the base class."""
     methods = (getattr(kind, name, None) for name in names)
-    return all(
-        getattr(getattr(each, "fget", each), "__module__", None) == "deap.base" for each in methods
-    )
+    # `functools.wraps` copies a function's module and name, but not its globals.
+    scopes = (getattr(getattr(each, "fget", each), "__globals__", None) for each in methods)
+    return all(scope is vars(base) for scope in scopes)
 
 
 def weighted_values(individuals: Any, fit_attr: str = "fitness") -> list[tuple[Any, ...]] | None:

@@ -21,6 +21,8 @@ from fastiea.adapters.deap.selection import (
 )
 from fastiea.adapters.deap.variation import (
     cxBlend,
+    cxESTwoPoint,
+    cxESTwoPoints,
     cxMessyOnePoint,
     cxOnePoint,
     cxOrdered,
@@ -28,6 +30,7 @@ from fastiea.adapters.deap.variation import (
     cxSimulatedBinary,
     cxSimulatedBinaryBounded,
     cxTwoPoint,
+    cxTwoPoints,
     cxUniform,
     initRepeat,
     mutFlipBit,

@@ -35,11 +35,41 @@ _ARRAY_CODINGS = {code: _NUMPY_CODINGS[np.dtype(code)] for code in "bBhHiIlLqQfd
 _FLOATS = frozenset((float,))
 
 _quickened = functools.partial(rebound, module=__name__, random=quick_random)
-cxMessyOnePoint = _quickened(tools.cxMessyOnePoint)
 cxOrdered = _quickened(tools.cxOrdered)
 cxPartialyMatched = _quickened(tools.cxPartialyMatched)
 _one_point, _two_point = _quickened(tools.cxOnePoint), _quickened(tools.cxTwoPoint)
+_messy, _es_two_point = _quickened(tools.cxMessyOnePoint), _quickened(tools.cxESTwoPoint)
 _uniform_int, _shuffle = _quickened(tools.mutUniformInt), _quickened(tools.mutShuffleIndexes)
+
+
+class _Copying:
+    """An individual whose slices and rows are copies even in NumPy, as a list's are.
+
+    DEAP swaps genes by `a[k], b[k] = b[k], a[k]`, which loses those of `a` if they are views.
+    """
+
+    def __init__(self, genes: Any, strategy: Any = None) -> None:
+        self._genes, self.strategy = genes, strategy
+
+    def __len__(self) -> int:
+        return len(self._genes)
+
+    def __getitem__(self, where: Any) -> Any:
+        genes = self._genes[where]
+        return genes.copy() if isinstance(genes, np.ndarray | np.void) else genes
+
+    def __setitem__(self, where: Any, genes: Any) -> None:
+        self._genes[where] = genes
+
+
+def _swappable(individual: Any) -> Any:
+    return _Copying(individual) if isinstance(individual, np.ndarray) else individual
+
+
+def _swappable_rows(individual: Any) -> Any:
+    """`_swappable` for operators that take no slices, where a vector is safe as it is."""
+    views = isinstance(individual, np.ndarray) and (individual.ndim > 1 or individual.dtype.names)
+    return _Copying(individual) if views else individual
 
 
 def initRepeat(container: Any, func: Callable[[], Any], n: int) -> Any:
@@ -61,8 +91,9 @@ def cxOnePoint(ind1: Any, ind2: Any) -> tuple[Any, Any]:
     """Swap the two individuals' genes from one cut on, in place."""
     size = len(ind1)
     if size < _FEW_GENES or size != len(ind2) or not _are_lists(ind1, ind2):
-        return _one_point(ind1, ind2)
-    swap_stretch(id(ind1), id(ind2), randint(1, size - 1), size)
+        _one_point(_swappable(ind1), _swappable(ind2))
+    else:
+        swap_stretch(id(ind1), id(ind2), randint(1, size - 1), size)
     return ind1, ind2
 
 
@@ -70,10 +101,28 @@ def cxTwoPoint(ind1: Any, ind2: Any) -> tuple[Any, Any]:
     """Swap the two individuals' genes between two cuts, in place. One may be at the end."""
     size = min(len(ind1), len(ind2))
     if size < _FEW_GENES or not _are_lists(ind1, ind2):
-        return _two_point(ind1, ind2)
-    a, b = randint(1, size), randint(1, size - 1)
-    swap_stretch(id(ind1), id(ind2), *((a, b + 1) if b >= a else (b, a)))
+        _two_point(_swappable(ind1), _swappable(ind2))
+    else:
+        a, b = randint(1, size), randint(1, size - 1)
+        swap_stretch(id(ind1), id(ind2), *((a, b + 1) if b >= a else (b, a)))
     return ind1, ind2
+
+
+def cxESTwoPoint(ind1: Any, ind2: Any) -> tuple[Any, Any]:
+    """The same for the genes and the strategies, at the same cuts."""
+    _es_two_point(*(_Copying(each, _swappable(each.strategy)) for each in (ind1, ind2)))
+    return ind1, ind2
+
+
+cxTwoPoints = rebound(tools.cxTwoPoints, __name__, cxTwoPoint=cxTwoPoint)
+cxESTwoPoints = rebound(tools.cxESTwoPoints, __name__, cxESTwoPoint=cxESTwoPoint)
+
+
+def cxMessyOnePoint(ind1: Any, ind2: Any) -> tuple[Any, Any]:
+    """Swap the two individuals' tails, each from a cut of its own, in place."""
+    if isinstance(ind1, np.ndarray) or isinstance(ind2, np.ndarray):
+        raise TypeError("cxMessyOnePoint changes lengths, so it needs lists, not NumPy individuals")
+    return _messy(ind1, ind2)
 
 
 def cxUniform(ind1: Any, ind2: Any, indpb: float) -> tuple[Any, Any]:
@@ -87,7 +136,8 @@ def cxUniform(ind1: Any, ind2: Any, indpb: float) -> tuple[Any, Any]:
         if _are_lists(ind1, ind2):
             swap_items(id(ind1), id(ind2), float(indpb), random.getrandbits(63))
             return ind1, ind2
-    return tools.cxUniform(ind1, ind2, indpb)
+    tools.cxUniform(_swappable_rows(ind1), _swappable_rows(ind2), indpb)
+    return ind1, ind2
 
 
 def cxBlend(ind1: Any, ind2: Any, alpha: float) -> tuple[Any, Any]:
@@ -147,12 +197,14 @@ def mutPolynomialBounded(
 
 def mutShuffleIndexes(individual: Any, indpb: float) -> tuple[Any]:
     """Swap each gene with another, in place, with probability `indpb`."""
-    if len(individual) < _FEW_GENES:
-        return _shuffle(individual, indpb)
-    for k in _sites(individual, indpb):
-        other = randint(0, len(individual) - 2)
+    genes = _swappable_rows(individual)
+    if len(genes) < _FEW_GENES:
+        _shuffle(genes, indpb)
+        return (individual,)
+    for k in _sites(genes, indpb):
+        other = randint(0, len(genes) - 2)
         other += other >= k
-        individual[k], individual[other] = individual[other], individual[k]
+        genes[k], genes[other] = genes[other], genes[k]
     return (individual,)
 
 
