@@ -1,5 +1,7 @@
-"""Files that version 0.1.0 wrote, with the log of each search as it gave it."""
+"""Files that released versions wrote, with the log of each search as it gave it."""
 
+import csv
+import io
 import json
 import pickle
 
@@ -10,7 +12,18 @@ import fastiea as fi
 from tests.outside import RELEASED, PlainSGA
 
 
-@pytest.mark.parametrize("log", sorted(RELEASED.glob("*.csv")), ids=lambda path: path.stem)
+def cells(space, log):
+    """Each row of a log, with the allele in place of a continuous gene's value."""
+    fine = {name for name, count in zip(space.names, space.alleles, strict=True) if count == 2**20}
+    for row in csv.DictReader(io.StringIO(log.decode("utf-8-sig"), newline="")):
+        for column, cell in row.items():
+            name = column.partition("[")[0]
+            yield column, space.locate({name: float(cell)}) if name in fine else cell
+
+
+@pytest.mark.parametrize(
+    "log", sorted(RELEASED.rglob("*.csv")), ids=lambda path: str(path.relative_to(RELEASED))
+)
 def test_a_save_opens_whole_and_plays_on(log, tmp_path):
     saved, search = (
         json.loads(log.with_suffix(".json").read_bytes()),
@@ -18,7 +31,9 @@ def test_a_save_opens_whole_and_plays_on(log, tmp_path):
     )
     search.save(tmp_path / "again.json")
     for each in (search, fi.Search.load(tmp_path / "again.json")):
-        assert each.log().csv_bytes().decode("utf-8-sig") == log.read_bytes().decode()
+        assert [*cells(each.space, each.log().csv_bytes())] == [
+            *cells(each.space, log.read_bytes())
+        ]
         assert each.notes == saved["notes"]
         assert each.algorithm.parameters().items() >= saved["algorithm"]["parameters"].items()
         assert each.ask().tolist() == saved["showings"][-1]["designs"]
@@ -47,3 +62,12 @@ def test_pickles_open():
     assert rng.random() == 0.09925582924152898
     assert (array.shape, array.alpha) == ((4, 10), 0.5)
     assert np.isclose(array.to_dense().max(), 0.05389221556886227, 1e-13, 0)
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.rglob("search-1.json")), ids=["version 1", "2"])
+def test_a_search_from_the_page_opens_whole(path):
+    saved, search = json.loads(path.read_bytes()), fi.Search.load(path)
+    assert [each.designs.tolist() for each in search.showings] == [
+        each["designs"] for each in saved["showings"] if each["shown_at"]
+    ]
+    assert search.notes == saved["notes"]

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from fastiea import exact
     from fastiea.web import serve as serve
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "CAPM",

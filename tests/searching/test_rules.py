@@ -142,7 +142,7 @@ def test_a_starting_design_keeps_to_the_rules():
         lambda *given, **options: fi.simulate(*given, defiant(space), **options),
     ):
         with pytest.raises(ValueError, match="initial breaks a rule"):
-            call(space, fi.SGA(), initial=np.ones((2, 3)))
+            call(space, fi.SGA(), initial=np.ones((2, 3), int))
 
 
 def test_a_save_needs_its_rule_again(tmp_path):
@@ -189,3 +189,22 @@ def test_a_very_tight_rule_gives_fresh_rounds_whatever_the_clock(monkeypatch):
     first = rounds()
     monkeypatch.setattr("fastiea.spaces.guard._PATIENCE_SECONDS", 0)
     assert rounds() == first
+
+
+@each_algorithm
+def test_a_stricter_rule_holds_from_the_moment_of_loading(algorithm, tmp_path):
+    space = fi.Space([50], allowed=lambda values: True)
+    search = fi.Search(space, algorithm, seed=1, initial=[49])
+    search.ask()
+    search.tell([0, 1])
+    search.add([48], place=0)
+    search.add([3], place=1)
+    search.save(tmp_path / "s")
+    loaded = fi.Search.load(tmp_path / "s", algorithm=algorithm, allowed=lambda v: v[0, 0] < 25)
+    assert (loaded.round, loaded.ask()[1, 0, 0]) == (2, 3)
+    assert [row["design"] for row in loaded.log()[:-10]] == [row["design"] for row in search.log()]
+    assert max(loaded.ask().max(), loaded.best().max()) < 25
+    while loaded.can_undo:
+        assert loaded.undo().max() < 25
+    loaded.save(tmp_path / "s")
+    assert fi.Search.load(tmp_path / "s", algorithm=algorithm, allowed=space.allowed).round == 1

@@ -203,8 +203,8 @@ def test_steer_is_told_of_dislikes_locks_and_rules(form):
         (lambda s: s.lock({"size": "XL"}), "no label 'XL'"),
         (lambda s: s.lock({"size": "M"}, chromosomes=[2]), "chromosomes must be at most 1"),
         (lambda s: s.unlock("colour"), "no gene 'colour'"),
-        (lambda s: s.add([[3, 0, 0]] * 2), "breaks a rule"),
-        (lambda s: s.add([[2, 1, 1]] * 2), "breaks a lock"),
+        (lambda s: s.add(np.array([[3, 0, 0]] * 2)), "breaks a rule"),
+        (lambda s: s.add(np.array([[2, 1, 1]] * 2)), "breaks a lock"),
         (lambda s: s.add(s.ask()), "one design"),
         (lambda s: s.tell([1], dislikes=[1]), "both picked and disliked"),
         (lambda s: s.tell(dislikes=[10]), "at most 9"),
@@ -285,3 +285,68 @@ def test_it_says_what_undo_would_take_back():
         assert search.next_undo == kind
         search.undo()
     assert search.next_undo is None
+
+
+@pytest.mark.parametrize("repeats", [True, False])
+def test_an_added_design_is_where_it_was_put(repeats):
+    search = fi.Search(fi.Space([2]), fi.SGA(size=2), initial=[[0], [1]], repeats=repeats)
+    search.add([[1]], place=0)
+    assert search.add([[0]], place=1).ravel().tolist() == [1, 0]
+    assert search.add([[0]], place=0).ravel().tolist() == ([0, 0] if repeats else [0, 1])
+
+
+def test_any_round_can_be_entered_design_by_design(random):
+    search = fi.Search(fi.Space([3]), fi.SGA(size=4), seed=1)
+    for wanted in random.integers(3, size=(50, 4, 1, 1)):
+        for place in random.permutation(4):
+            search.add(wanted[place], place=place)
+        assert np.array_equal(search.ask(), wanted)
+        search.tell([0])
+
+
+@each_algorithm
+def test_the_best_design_is_mended_where_a_lock_makes_it_break_a_rule(algorithm):
+    space = fi.Space(
+        {"size": ["S", "L"], "font": ["serif", "sans"]}, forbid=[{"size": "S", "font": "serif"}]
+    )
+    search = fi.Search(space, algorithm, seed=1, initial={"size": "L", "font": "serif"})
+    search.ask()
+    search.tell([0])
+    search.lock({"size": "S"})
+    assert space.decode(search.best()) == [{"size": "S", "font": "sans"}]
+
+
+def test_the_mended_design_is_the_nearest_allowed():
+    space = fi.Space([fi.Ordered(99)] * 2 + [99] * 3, allowed=lambda v: v[0, :2].sum() <= 100)
+    search = fi.Search(space, fi.SGA(mu=1), seed=1, initial=[10, 80, 1, 2, 3])
+    search.ask()
+    search.tell([0])
+    search.lock({"gene0": 60})
+    assert search.best().tolist() == [[60, 40, 1, 2, 3]]
+
+
+def test_locks_and_the_log_give_back_the_value_that_was_given():
+    search = fi.Search(fi.Space({"gain": fi.Real(-12, 12)}), fi.SGA(), seed=1)
+    search.lock({"gain": 0})
+    search.ask()
+    assert (str(search.locks), search.log()[0]["gain[0]"]) == ("[{'gain': 0.0}]", 0)
+
+
+@pytest.mark.parametrize("design", [[50.0], [[50.0]], [[50]], np.array([[50.0]])], ids=repr)
+def test_numbers_that_could_be_values_or_alleles_are_refused(design):
+    space = fi.Space({"x": fi.Real(0, 100)})
+    user = fi.users.IdealPoint(space, {"x": 50})
+    for call in (
+        fi.Search(space, fi.SGA()).add,
+        lambda design: fi.Search(space, fi.SGA(), initial=design),
+        lambda design: fi.simulate(space, fi.SGA(), user, initial=design),
+        lambda design: fi.users.IdealPoint(space, design),
+        user.utility,
+    ):
+        with pytest.raises(TypeError, match="encode"):
+            call(design)
+    with pytest.raises(TypeError, match="encode"):
+        space.decode([50.0])
+    for initial in ([{"x": 50}, {"x": 7.5}], [space.encode({"x": 50}), space.encode({"x": 7.5})]):
+        shown = fi.Search(space, fi.SGA(), initial=initial).ask()
+        assert (space.decode(shown[:2, 0]), user(shown)[0]) == ([{"x": 50}, {"x": 7.5}], 100)

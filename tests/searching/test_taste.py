@@ -65,7 +65,7 @@ def test_the_intervals_hold_the_truth_about_nine_times_in_ten(random):
 def test_a_fitted_user_has_the_persons_taste_and_noise(seed, random):
     space = fi.Space({"a": fi.Real(0, 1), "b": fi.Real(0, 1, cyclic=True)}, chromosomes=2)
     person, designs = (
-        IdealPoint(space, [[10**5, 10**4]] * 2, [1, 4], 10),
+        IdealPoint(space, np.array([[10**5, 10**4]] * 2), [1, 4], 10),
         random.integers(2**20, size=(200, 2, 2)),
     )
     fitted = fi.users.fit(searched(space, fi.PBIL(alpha=0, mu=0), person, 100, seed))
@@ -86,7 +86,7 @@ def test_undone_answers_do_not_count_and_none_is_an_error():
 
 def test_a_user_can_be_fitted_to_cyclic_genes_alone():
     search = fi.Search(fi.Space([fi.Real(0, 1, cyclic=True)]), fi.SGA(), seed=1)
-    person = fi.users.IdealPoint(search.space, [[0]])
+    person = fi.users.IdealPoint(search.space, np.zeros(1, int))
     for _ in range(4):
         search.tell(scores=person(search.ask()))
     near, far = fi.users.fit(search).utility(np.array([[[0]], [[2**19]]]))

@@ -40,7 +40,7 @@ def test_values_follow_their_closed_forms(random):
 def test_the_ends_are_exact():
     first, last = SPACE.decode([0 * SPACE.alleles, SPACE.alleles - 1])
     assert list(first.values()) == [0, 20, -1.2, 0.1, "S", "serif"]
-    assert list(last.values()) == [360 - 360 / 2**20, 20_000, 1.2, 0.7, "L", "sans"]
+    assert list(last.values()) == [359.9997, 20_000, 1.2, 0.7, "L", "sans"]
 
 
 @pytest.mark.parametrize(
@@ -94,3 +94,40 @@ def test_bad_input(call, error, message):
 
 def test_the_last_step_allows_for_rounding():
     assert fi.Space([fi.Real(0, 0.3, step=0.1)]).encode({"gene0": 0.1 * 3}).tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    "gene",
+    [
+        fi.Real(-12, 12),
+        fi.Real(20, 20_000, log=True),
+        fi.Real(0, 360, cyclic=True),
+        fi.Real(0.123456789, 1e-3 + 0.123456789),
+        fi.Real(-3e40, 1e41),
+    ],
+    ids=repr,
+)
+def test_a_level_decodes_to_its_shortest_decimal(gene, random):
+    space = fi.Space({"x": gene})
+    for allele in random.integers(1, 2**20 - 1, 300):
+        exact, label = space.values([allele])[0], space.decode([allele])["x"]
+        decimals = (float(f"{exact:.{digits}e}") for digits in range(17))
+        fitting = (each for each in decimals if gene.low <= each <= gene.high)
+        assert label == next(each for each in fitting if space.encode({"x": each}) == allele)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "step", "count"),
+    [
+        (150_000_000, 150_000_100, 0.01, 10_001),
+        (150_000_000.01, 150_000_000.07, 0.01, 7),
+        (-1e12, -1e12 + 100, 1 / 3, 301),
+    ],
+)
+def test_steps_far_from_zero_take_their_own_values(low, high, step, count):
+    space = fi.Space({"x": fi.Real(low, high, step=step)})
+    alleles = np.arange(count)[:, None]
+    assert np.array_equal(space.encode(space.decode(alleles)), alleles)
+    assert (space.alleles[0], space.decode(alleles[-1])) == (count, {"x": high})
+    with pytest.raises(ValueError, match="goes in steps"):
+        space.encode({"x": low + step / 2})

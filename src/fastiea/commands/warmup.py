@@ -89,7 +89,7 @@ def _searches() -> None:
     genes = {"a": fi.Real(0, 1), "b": 2}
     ruled = fi.Space(genes, forbid=[{"b": 0}], allowed=lambda values: values[0, 0] < 0.5)
     search = fi.Search(ruled, fi.PreferenceLearner(), repeats=False)
-    search.tell(scores=fi.users.IdealPoint(ruled, [0, 0])(search.ask()))
+    search.tell(scores=fi.users.IdealPoint(ruled, np.zeros(2, int))(search.ask()))
     search.lock({"b": 1})
     search.add(search.best())
     for each in (fi.users.fit(search), lambda shown, _: shown[:, 0, 0]):

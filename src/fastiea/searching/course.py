@@ -15,6 +15,7 @@ from fastiea.rng import Rng
 from fastiea.searching.history import PENDING, STEERED, TOLD, UNDONE, History, Showing, frozen
 from fastiea.searching.replay import Draw, Player
 from fastiea.spaces.guard import RAN_OUT, Guard
+from fastiea.spaces.nearest import nearest_allowed
 from fastiea.spaces.space import checked_designs, under_locks
 
 
@@ -35,7 +36,8 @@ class Course:
         self.history, self._rng, self._draws = history, Rng(0), [Draw()]
         self.answers: list[_Answer] = []
         self._guard = Guard(history.space, algorithm.size, history.repeats)
-        self._guard.require("initial", history.initial)
+        if not entries:  # later, the rules may have become stricter
+            self._guard.require("initial", history.initial)
         self._scratch = np.empty(algorithm.picks, np.int64), np.empty(algorithm.size, np.int64)
         self._ties = loop.stream_key(history.key, 0, loop.TIES)
         for index, entry in enumerate(entries):
@@ -47,6 +49,7 @@ class Course:
         self._player = Player(history, self._guard, round_)
         if entries and entries[-1].status == PENDING:
             self._player.play(self._draws, round_, draw)
+            self._keep_to_rules()
         else:
             entries.append(self._drawn(round_, draw))
 
@@ -101,18 +104,21 @@ class Course:
         self._steer(following._replace(added=added).shown_now(), draw)
 
     def add(self, design: Array, place: int | None) -> None:
-        """Put a design in the pending round, unless it is there already."""
+        """Put a design at `place` in the pending round; by default, where it is or the last."""
         pending = self.pending
         self._guard.lock(pending.locks)
         self._guard.require("the design", design[None])
         present = np.flatnonzero((pending.designs == design).all((1, 2))).tolist()
         free = [k for k in range(len(pending.designs)) if k not in pending.added]
-        if present:
-            place = present[0]
-        elif place is None:
-            place = free[-1] if free else pending.added[0]
-        designs, added = pending.designs.copy(), [k for k in pending.added if k != place]
+        if place is None:
+            place = [*present, *reversed(free), *pending.added][0]
+        # A copy elsewhere changes places with it, unless that one was added too and twins may be.
+        movable = [k for k in present if k in free or not self.history.repeats]
+        moved = movable[0] if movable and place not in present else place
+        designs = pending.designs.copy()
+        designs[moved] = designs[place]
         designs[place] = design
+        added = [k for k in pending.added if k not in (place, moved)]
         following = Showing(
             pending.round, frozen(designs), pending.locks, (*added, place), pending.ran_out
         )
@@ -131,6 +137,7 @@ class Course:
             Showing(*undone[:5])._replace(order=undone.order if undone.status == STEERED else None)
         )
         self._draws[undone.round - 1 :] = [answer.draw]
+        self._keep_to_rules()
 
     def standing(self) -> list[Showing]:
         """The showings whose answers have not been undone."""
@@ -143,13 +150,11 @@ class Course:
         self._guard.lock(self.pending.locks)
         picks = (each.designs[place] for each in reversed(self.standing()) for place in each.picks)
         guesses = checked_designs("best_guess", self.history.space, guess, 1)
-        held = (
-            under_locks(design, self.pending.locks) for design in itertools.chain(guesses, picks)
-        )
-        for design in filter(self._guard.permits, held):
-            if not self._guard.active or self._guard.level_of(design) != DISLIKED:
-                return design.copy()
-        raise ValueError("there is no design to recommend until one is picked")
+        for design in itertools.chain(guesses, picks):
+            wanted = under_locks(design, self.pending.locks)
+            if self._guard.level_of(wanted) != DISLIKED:
+                return nearest_allowed(self._guard, wanted, self.pending.designs)
+        raise ValueError("there is no design to recommend until one is picked, and not disliked")
 
     def snapshot(self) -> tuple[Any, ...]:
         """For `restore`."""
@@ -166,6 +171,19 @@ class Course:
             self._judge(*history.entries[answer.entry : answer.entry + 2])
         vars(self.history).update(vars(history))
         self.answers = answers
+
+    def _keep_to_rules(self) -> None:
+        """Draw the pending round again if it breaks a rule that is stricter than when saved."""
+        pending, entries = self.pending, self.history.entries
+        self._guard.lock(pending.locks)
+        if self.history.space.allowed is None or all(map(self._guard.permits, pending.designs)):
+            return
+        drawn = self._drawn(pending.round, self._draws[-1])
+        designs = drawn.designs.copy()
+        added = [k for k in pending.added if self._guard.permits(pending.designs[k])]
+        designs[added] = pending.designs[added]
+        entries[-1] = pending._replace(status=UNDONE, answered_at=datetime.now(UTC))
+        entries.append(drawn._replace(designs=frozen(designs), added=tuple(added)))
 
     def _draw_after(self, ended: Showing, locks: Array | None) -> tuple[int, Draw]:
         """The round that an answer leads to, and its draw."""

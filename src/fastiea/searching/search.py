@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
@@ -32,7 +32,7 @@ from fastiea.searching.history import (
     require_consistent,
 )
 from fastiea.searching.taste import FittedTaste
-from fastiea.spaces.space import Space, checked_designs, with_locks
+from fastiea.spaces.space import Designs, Space, given_designs, with_locks
 from fastiea.table import Table
 from fastiea.users.ideal import DistanceUser
 
@@ -55,11 +55,11 @@ class Search:
         algorithm: Algorithm,
         *,
         seed: Seed = None,
-        initial: ArrayLike | None = None,
+        initial: Designs | None = None,
         repeats: bool = True,
     ) -> None:
         check_algorithm(algorithm, space)
-        designs = checked_designs("initial", space, initial, algorithm.size)
+        designs = given_designs("initial", space, initial, algorithm.size)
         self.seeded = seed is not None
         repeats = checks.flag("repeats", repeats)
         self._course = Course(History(space, algorithm, next_key(state_of(seed)), designs, repeats))
@@ -207,19 +207,15 @@ class Search:
 
     def add(
         self,
-        design: ArrayLike | Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        design: Designs,
         *,
         place: int | None = None,
     ) -> Array:
         """Put a design, as alleles or labels, at `place` or the last free one; and `ask`."""
         if place is not None:
             place = checks.integer("place", place, 0, self.algorithm.size - 1)
-        parts = design if isinstance(design, list | tuple) else [design]
-        given: Any = self.space.encode(parts) if parts and isinstance(parts[0], Mapping) else design
-        designs = checked_designs(
-            "design", self.space, checks.whole("design", given), self.algorithm.size
-        )
-        if len(designs) > 1:
+        designs = given_designs("design", self.space, design, self.algorithm.size)
+        if len(designs) != 1:
             raise ValueError(f"add takes one design, not {len(designs)}")
         self._course.add(designs[0], place)
         return self.ask()

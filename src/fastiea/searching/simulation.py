@@ -6,8 +6,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from numpy.typing import ArrayLike
-
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea._support.progress import progress_bar
@@ -23,7 +21,7 @@ from fastiea.rng import Seed, state_of
 from fastiea.searching.job import Job
 from fastiea.searching.results import Result
 from fastiea.spaces.guard import RAN_OUT
-from fastiea.spaces.space import Space, checked_designs, with_locks
+from fastiea.spaces.space import Designs, Space, given_designs, with_locks
 from fastiea.users.functions import judge_for
 
 
@@ -36,7 +34,7 @@ def simulate(
     rounds: int = 50,
     seed: Seed = None,
     target: float | None = None,
-    initial: ArrayLike | None = None,
+    initial: Designs | None = None,
     locks: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
     repeats: bool = True,
     answers: Literal["scores", "picks"] = "scores",
@@ -62,7 +60,7 @@ def simulate(
     size = 8 * (1 + judge.noisy) * runs * rounds
     memory.require(size, f"the results of {runs:,} runs of {rounds:,} rounds")
     require_a_choice(algorithm)
-    designs = checked_designs("initial", space, initial, algorithm.size)
+    designs = given_designs("initial", space, initial, algorithm.size)
     keep = checks.flag("keep_populations", keep_populations)
     if not (isinstance(answers, str) and answers in ("scores", "picks")):
         raise ValueError(f'answers must be "scores" or "picks", not {answers!r}')

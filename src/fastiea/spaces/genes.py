@@ -5,6 +5,7 @@ import functools
 import math
 import numbers
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -124,14 +125,11 @@ class Real:
             return
         if self.log:
             raise ValueError("give log or step, not both; for a list of values, use Ordered")
-        if (
-            not (high - low) / (MAX_ALLELES - 0.5) <= step <= (high - low) * (1 + _ON_STEP)
-            or not step
-        ):
+        if not (high - low) / (MAX_ALLELES - 0.5) <= step <= high - low + self._slack or not step:
             raise ValueError(
                 f"step must divide the range into 1 to {MAX_ALLELES - 1:,} parts, not be {step}"
             )
-        if self.cyclic and abs(math.remainder(high - low, step)) > _ON_STEP * step:
+        if self.cyclic and abs(math.remainder(high - low, step)) > self._slack:
             raise ValueError(f"a cyclic range must be a whole number of steps of {step}")
 
     @property
@@ -144,7 +142,7 @@ class Real:
         """The number of alleles."""
         if self.step is None:
             return MAX_ALLELES
-        return int((self.high - self.low) / self.step + _ON_STEP) + (not self.cyclic)
+        return int((self.high - self.low + self._slack) / self.step) + (not self.cyclic)
 
     @functools.cached_property
     def scale(self) -> tuple[float, ...]:
@@ -159,26 +157,43 @@ class Real:
                 offset, slope, divisor = int(start * common), int(step * common), common
         # Where `high` is no level, the last one is worked out like the others.
         reaches_high = not self.cyclic and abs((offset + last * slope) / divisor - high) <= (
-            _ON_STEP * slope / divisor if self.step else math.inf
+            self._slack if self.step else math.inf
         )
         return offset, slope, divisor, self.log, self.low, self.high, last + (not reaches_high)
 
+    @property
+    def _slack(self) -> float:
+        """How far rounding may move a value off its step. Far from zero, floats are coarser."""
+        step, spacing = self.step or 0.0, math.ulp(max(abs(self.low), abs(self.high)))
+        return min(_ON_STEP * step + 4 * spacing, step / 4)
+
     def label(self, allele: int, value: float) -> float:
-        """What an allele, which has this value, stands for."""
+        """The shortest decimal that stands for an allele, whose exact level is `value`."""
+        width = self.scale[1] * (value if self.log else 1)
+        if self.step is not None or value in (self.low, self.high) or not width:
+            return value
+        # A level holds at most one multiple of the next power of ten above its width, and always
+        # one of the power below.
+        places = -Decimal(width).adjusted()
+        for decimal in (round(value, places - 1), round(value, places), round(value, places + 1)):
+            if self.low <= decimal <= self.high and round(self._level(decimal)) == allele:
+                return decimal + 0.0  # never -0.0
         return value
 
     def allele(self, label: Any, name: str) -> int:
         """The level nearest to a value. An error calls the gene `name`."""
         value = checks.real(f"the value of {name!r}", label)
         circles = self.cyclic and math.isfinite(value) and not self.log
-        slack = _ON_STEP * (self.step or 0)
-        if not (circles or self.low - slack <= value <= self.high + slack):
+        if not (circles or self.low - self._slack <= value <= self.high + self._slack):
             raise ValueError(f"gene {name!r} runs from {self.low} to {self.high}, not to {value}")
-        offset, slope, divisor, *_ = self.scale
-        level = ((log(value) if self.log else value) * divisor - offset) / slope
-        if self.step is not None and abs(level - round(level)) > _ON_STEP:
+        level = self._level(value)
+        if self.step is not None and abs(level - round(level)) * self.step > self._slack:
             raise ValueError(f"gene {name!r} goes in steps of {self.step}, so it is never {value}")
         return round(level) % self.count
+
+    def _level(self, value: float) -> float:
+        offset, slope, divisor, *_ = self.scale
+        return ((log(value) if self.log else value) * divisor - offset) / slope
 
     def to_json(self) -> dict[str, Any]:
         """Its part of a save."""

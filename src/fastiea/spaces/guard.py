@@ -30,7 +30,7 @@ class Guard:
 
     def __init__(self, space: Space, size: int, repeats: bool, judged: int = 0) -> None:
         """`judged` is the number of verdicts to make room for."""
-        self._space, self._judged, length = space, 0, math.prod(space.shape)
+        self.space, self._judged, length = space, 0, math.prod(space.shape)
         self._error: BaseException | None = None
         terms = space.forbidden_alleles
         self.arrays = kernels.Guarding(
@@ -74,10 +74,10 @@ class Guard:
     def guidance(self, rounds: Sequence[tuple[Array, Array]] = ()) -> Guidance:
         """For an algorithm's `steer`, given the designs and verdicts of rounds with dislikes."""
         shown = np.array([designs for designs, _ in rounds], np.int64).reshape(
-            -1, *self._space.shape
+            -1, *self.space.shape
         )
         verdicts = np.array([verdicts for _, verdicts in rounds], np.int64).ravel()
-        locks = self._rules.locks.reshape(self._space.shape).copy()
+        locks = self._rules.locks.reshape(self.space.shape).copy()
         return Guidance(shown, verdicts, locks, self.arrays.rules)
 
     def record(self, designs: Array, levels: Array) -> Array:
@@ -95,6 +95,8 @@ class Guard:
 
     def level_of(self, design: Array) -> int:
         """The latest verdict on a design."""
+        if not self.active:
+            return kernels.KEPT
         level = self.record(design[None], np.zeros(1))
         self.record(design[None], level)
         return int(level[0])
@@ -111,9 +113,9 @@ class Guard:
             if not self.permits(design):
                 locks = self._rules.locks
                 broken = ((locks != FREE) & (locks != design.ravel())).reshape(design.shape)
-                genes = ", ".join(itertools.compress(self._space.names, broken.any(0)))
+                genes = ", ".join(itertools.compress(self.space.names, broken.any(0)))
                 error = ValueError(f"{name} breaks a {f'lock, on {genes}' if genes else 'rule'}")
-                error.add_note(f"It is {self._space.decode(design)}.")
+                error.add_note(f"It is {self.space.decode(design)}.")
                 raise error
 
     def settle(
@@ -139,7 +141,7 @@ class Guard:
         """Raise the reason why no design was found."""
         self.raise_failure()
         causes = {
-            "keeps to the rules": self._space.has_rules,
+            "keeps to the rules": self.space.has_rules,
             "keeps to the locks": self._locks is not None,
             "is not disliked": (self.arrays.verdicts[1] == kernels.DISLIKED).any(),
         }
@@ -153,10 +155,10 @@ class Guard:
         if not self._rules.head["failed"]:
             return
         error, self._error, self._rules.head["failed"] = self._error, None, False
-        values = self._rules.values.reshape(self._space.shape).copy()
+        values = self._rules.values.reshape(self.space.shape).copy()
         try:
             if error is None:  # compiled code cannot hand an exception over, so it is repeated
-                cast(Any, self._space.allowed)(values)
+                cast(Any, self.space.allowed)(values)
             raise error or RuntimeError("allowed raised an exception, but not when asked again")
         except Exception as raised:
             raised.add_note(f"The space's rule `allowed` was judging {values.tolist()}.")
@@ -166,7 +168,7 @@ class Guard:
         """Give the kernels their functions. It is put off, since importing cffi takes a while."""
         if self.active:
             return
-        head, allowed, shape = self._rules.head, self._space.allowed, self._space.shape
+        head, allowed, shape = self._rules.head, self.space.allowed, self.space.shape
         if is_jitted(allowed):
             self._callbacks.append(compiled := _compiled_rule(allowed, shape))
             head["allowed"] = compiled.address

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,9 @@ from fastiea.kernels.designs.scales import SCALE_ROWS, values_of
 from fastiea.spaces.genes import Gene, Ordered, Real, gene_from, gene_from_json
 
 MAX_LENGTH = 2**20
+
+Designs: TypeAlias = ArrayLike | Mapping[str, Any] | Sequence[Any]
+"""One design or several: alleles, or a dict of labels and values for each chromosome."""
 
 
 class Space:
@@ -92,6 +95,11 @@ class Space:
         """Whether there is anything in `forbid`, or an `allowed`."""
         return bool(self._forbidden) or self._allowed is not None
 
+    @property
+    def has_numbers(self) -> bool:
+        """Whether a gene has numeric values, which are not its alleles."""
+        return bool(self.scales.size)
+
     @functools.cached_property
     def scales(self) -> Array:
         """The kernels' table from alleles to values. It is empty if no gene is a `Real`."""
@@ -114,7 +122,7 @@ class Space:
 
     def values(self, designs: ArrayLike) -> Array:
         """Floats of the same shape: a `Real`'s value, and any other gene's allele."""
-        genes = checks.whole("designs", designs)
+        genes = whole_alleles("designs", designs, self.has_numbers)
         rows = np.require(checks.within_alleles("designs", genes, self._alleles), requirements="W")
         values = np.empty(genes.shape)
         values_of(self.scales, rows, values.reshape(rows.shape))
@@ -129,7 +137,7 @@ class Space:
             each = zip(self._genes.items(), alleles, values, strict=True)
             return {name: gene.label(allele, value) for (name, gene), allele, value in each}
 
-        genes = checks.whole("design", design)
+        genes = whole_alleles("design", design, self.has_numbers)
         checks.within_alleles("design", genes, self._alleles)
         return labelled(genes.tolist(), self.values(genes).tolist())
 
@@ -226,6 +234,34 @@ def _scales_of(genes: list[Gene], chromosomes: int) -> Array:
         return np.empty((SCALE_ROWS, 0))
     columns = np.array([gene.scale for gene in genes], float).T
     return np.pad(np.tile(columns, chromosomes), ((0, 0), (0, LANES)), "edge").copy("C")
+
+
+def whole_alleles(name: str, value: Any, has_numbers: bool, lists: bool = True) -> Array:
+    """Int64 alleles. Where genes have numbers, it refuses what could be meant as their values."""
+    if has_numbers:
+        floats = checks.numeric(name, value).dtype.kind == "f"
+        if floats or not (lists or isinstance(_first_leaf(value), np.ndarray)):
+            raise TypeError(
+                f"{name} is {'floats' if floats else 'a bare list'}, which could mean values or "
+                "alleles in this space. Give values by name, as in space.encode({'gene': 50.0}), "
+                "or alleles as an integer array"
+            )
+    return checks.whole(name, value)
+
+
+def _first_leaf(value: Any) -> Any:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return value
+
+
+def given_designs(name: str, space: Space, value: Any, most: int) -> Array:
+    """`checked_designs` for what a caller wrote: alleles, or dicts of labels and values."""
+    if isinstance(_first_leaf(value), Mapping):
+        value = space.encode(value)
+    elif value is not None:
+        value = whole_alleles(name, value, space.has_numbers, lists=False)
+    return checked_designs(name, space, value, most)
 
 
 def checked_designs(name: str, space: Space, value: ArrayLike | None, most: int) -> Array:

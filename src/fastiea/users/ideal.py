@@ -12,7 +12,7 @@ from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.judging import IDEAL, judge_by_ideal
 from fastiea.kernels.designs.scales import UNORDERED, new_metric
-from fastiea.spaces.space import Space, checked_designs
+from fastiea.spaces.space import Designs, Space, given_designs
 from fastiea.users.protocol import DataUser, Judge, design_rows
 
 
@@ -25,6 +25,7 @@ class DistanceUser(DataUser):
         """The rows of `by_position` are the ideal alleles, the weights, and any tilts."""
         self._noise = checks.non_negative("noise", noise)
         self._shape, self._alleles, self._genes = space.shape, space.alleles, _genes_of(space)
+        self._has_numbers = space.has_numbers
         unordered = np.tile(space.kinds == UNORDERED, space.chromosomes)
         rows = np.pad(np.vstack([unordered, by_position]), ((0, 0), (0, LANES)))
         self._data = IDEAL.new(
@@ -57,12 +58,14 @@ class IdealPoint(DistanceUser):
     def __init__(
         self,
         space: Space,
-        ideal: ArrayLike,
+        ideal: Designs,
         weights: ArrayLike | Mapping[str, float] | None = None,
         noise: float = 0.0,
     ) -> None:
         checks.instance("space", space, Space)
-        (design,) = checked_designs("ideal", space, checks.whole("ideal", ideal), 1)
+        if ideal is None:
+            raise TypeError("ideal must be a design, not None")
+        (design,) = given_designs("ideal", space, ideal, 1)
         relative = _checked_weights(weights, space)
         typical = math.fsum((relative * _mean_squares(space, design)).flat)
         scaled = relative * (1e4 / (typical or 1))

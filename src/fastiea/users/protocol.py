@@ -11,7 +11,7 @@ from fastiea._support import checks
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.designs.judging import Moment
 from fastiea.rng import Rng
-from fastiea.spaces.space import Space
+from fastiea.spaces.space import Space, whole_alleles
 
 
 class Context(NamedTuple):
@@ -38,6 +38,7 @@ class DataUser(abc.ABC):
     _kernel: Any
     _data: Array
     _noise: float
+    _has_numbers = False  # as its space has, if it knows one
 
     @property
     def noise(self) -> float:
@@ -61,7 +62,7 @@ class DataUser(abc.ABC):
         """The designs along one axis, once it is known that they can be scored."""
 
     def _judge(self, shown: ArrayLike, context: Context | None) -> Array:
-        designs = checks.whole("shown", shown)
+        designs = whole_alleles("shown", shown, self._has_numbers, lists=False)
         rows = self._checked_rows(designs).copy()
         run, round_, rng = (
             (0, 1, None) if context is None else (context.run, context.round, context.rng)
