@@ -1,4 +1,4 @@
-"""Random inputs for the kernels. Each function returns a description, our call and a rival's."""
+"""Random inputs for the kernels. Each function returns a description, our call and rivals'."""
 
 import functools
 from functools import partial
@@ -48,6 +48,8 @@ def packed(random, way):
     about, words = f"{size} x {length}, chi {chi:.2g}, mu {mu:.2g}", s.words
     ours = partial(fi.reproduce, s, chi=chi, mu=mu, threads=1, rng=rng)
     rival = partial(baselines.reproduce_packed, words, chi, mu)
+    if way in ("@njit", "C"):  # these are given their output, so the rival is too
+        rival = partial(rival, np.empty_like(words))
     if way == "skewed":
         weights = random.random(size) ** 20
         ours = partial(ours, selection=weights)
@@ -116,11 +118,11 @@ def row_sums(random):
     size, length = shape(random, 2e7)
     s, weights = fi.PackedBits.random(size, length, rng=1), random.random(length)
 
-    def rival():
-        bits = np.unpackbits(s.words.view(np.uint8), 1, length, "little")
-        return np.bitwise_count(s.words).sum(1), np.einsum("ij,j->i", bits, weights)
+    def rival(dot):
+        return np.bitwise_count(s.words).sum(1), dot(s.words, weights)
 
-    return f"{size} x {length}", lambda: (s.count(), s.dot(weights)), rival
+    rivals = (partial(rival, dot) for dot in (baselines.dot_by_table, baselines.dot_by_unpacking))
+    return f"{size} x {length}", lambda: (s.count(), s.dot(weights)), *rivals
 
 
 def draws(random):

@@ -74,8 +74,9 @@ def sweep(names, cases, seed, worst):
         draw, share, beside = FEATURES[name]
         random, timed = np.random.default_rng([seed, *name.encode()]), []
         for _ in range(max(int(cases * share), 1)):
-            about, ours, rival = draw(random)
-            timed.append((seconds(rival) / seconds(ours) if beside else -seconds(ours), about))
+            about, ours, *rivals = draw(random)
+            taken = seconds(ours)
+            timed.append((min(map(seconds, rivals)) / taken if beside else -taken, about))
         words = compared if beside else lambda negated: duration(-negated)
         median = words(np.median([figure for figure, _ in timed]))
         for figure, about in sorted(timed)[:worst]:

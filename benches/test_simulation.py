@@ -14,7 +14,7 @@ from tests.outside import CompiledSGA
 SPACE, USER = fi.trademark.space(), fi.trademark.ranking_user()
 REAL_GENES = {f"x{k}": fi.Real(0, 1) for k in range(20)}
 REALS = fi.Space(REAL_GENES)
-IDEAL = fi.users.IdealPoint(REALS, np.linspace(0.1, 0.9, 20) * 2**20 // 1)
+IDEAL = fi.users.IdealPoint(REALS, (np.linspace(0.1, 0.9, 20) * 2**20).astype(int))
 RUNS, TUNED = 10_000, "tuned NumPy SGA"
 # The points of each allele: the score of a design, less that of the same with the worst allele.
 TABLE = np.zeros((5, 4, 20))

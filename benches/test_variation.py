@@ -87,16 +87,7 @@ WEIGHTS = np.random.default_rng(3).random(10_000)
 
 
 def numpy_dot():
-    """A table of the 256 sums of each byte: faster than any way of unpacking first."""
-    octets = population(1000, 10_000).words.view(np.uint8)[:, :1250]
-    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[None], 0, bitorder="little").astype(float)
-    offsets, ones = 256 * np.arange(1250), np.ones(1250)
-
-    def dot():
-        table = (WEIGHTS.reshape(-1, 8) @ bits).ravel()
-        blocks = np.split(octets, 40)
-        return np.concatenate([table.take(block + offsets, mode="wrap") @ ones for block in blocks])
-
+    dot = partial(baselines.dot_by_table, population(1000, 10_000).words, WEIGHTS)
     np.testing.assert_allclose(dot(), population(1000, 10_000).dot(WEIGHTS))
     return dot
 

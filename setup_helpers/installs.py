@@ -3,21 +3,25 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
+import tomllib
 import urllib.request
 import venv
 from pathlib import Path
 
 from setup_helpers.environment import ROOT, python_in
 
+_EXTRAS = ("deap", "pygad", "pymoo", "timing", "web")
+
 
 def _oldest() -> list[str]:
-    """The lowest numba and numpy that pyproject.toml allows."""
-    floors = re.findall(
-        r'(?m)^    "(numba|numpy)>=([0-9.]+)",', (ROOT / "pyproject.toml").read_text()
-    )
-    return [f"{name}=={version}.0" for name, version in floors]
+    """The lowest version that pyproject.toml allows of all that a user may install."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = (each for name in _EXTRAS for each in project["optional-dependencies"][name])
+    floors = (each.split(">=") for each in (*project["dependencies"], *extras))
+    return [f"{name}=={version}" for name, version in floors]
 
 
 class Stranger:
@@ -49,6 +53,11 @@ class Stranger:
                 f"fastiea {' '.join(arguments)} exited {process.returncode}:\n{output}"
             )
         return output
+
+    def test(self, file: Path) -> None:
+        """Run a copy of a file of tests, so that nothing else of the checkout is seen."""
+        command = [self.python, "-m", "pytest", "-q", shutil.copy(file, self.folder)]
+        subprocess.run(command, cwd=self.folder, env=self.variables, check=True)
 
     def serves_the_page(self) -> bool:
         process = self.start(
@@ -83,12 +92,17 @@ def check_installs(builder: Path, kinds: list[str]) -> None:
         }
         for kind in kinds or sources:
             (url, pins), stranger = sources[kind], Stranger(Path(scratch, kind))
-            stranger.install(f"fastiea @ {url}", *pins)
+            constraints = Path(scratch, f"{kind}.txt")
+            constraints.write_text("\n".join(pins))
+            stranger.install(f"fastiea @ {url}", f"--constraint={constraints}")
             stranger.run("check")
             stranger.run("study", "--runs", "200")
             if "[web]" not in stranger.run("serve", "--no-browser", status=1):
                 raise SystemExit("without its extra, fastiea serve does not name it")
-            stranger.install(f"fastiea[web] @ {url}", *pins)
+            stranger.install(f"fastiea[{','.join(_EXTRAS)}] @ {url}", f"--constraint={constraints}")
             if not stranger.serves_the_page():
                 raise SystemExit("the page is not served")
-            print(f"{kind}: installs, checks, studies and serves", *pins, flush=True)
+            stranger.test(ROOT / "tests" / "test_each_part.py")
+            print(
+                f"{kind}: installs, checks, studies, serves and runs each part", *pins, flush=True
+            )
