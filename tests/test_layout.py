@@ -11,7 +11,7 @@ LAYERS = [  # a module imports from its own layer and those after it
     {"__init__", "__main__", "commands", "web", "adapters", "capi", "plots"},
     {"trademark"},
     {"exact"},
-    {"searching", "evolving"},
+    {"searching", "simulating", "evolving"},
     {"algorithms", "users", "tasks", "problems"},
     {"spaces", "bits"},
     {"rng", "appearance", "table"},

@@ -18,12 +18,12 @@ from fastiea.bits.transition import (
 from fastiea.evolving.evolution import evolve
 from fastiea.evolving.runs import Runs
 from fastiea.rng import Rng
-from fastiea.searching.benchmark import Benchmark, benchmark
-from fastiea.searching.comparison import Comparison
-from fastiea.searching.experiment import compare, grid
-from fastiea.searching.results import Result
 from fastiea.searching.search import Search
-from fastiea.searching.simulation import simulate
+from fastiea.simulating.benchmark import Benchmark, benchmark
+from fastiea.simulating.comparison import Comparison
+from fastiea.simulating.experiment import compare, grid
+from fastiea.simulating.results import Result
+from fastiea.simulating.simulation import simulate
 from fastiea.spaces.genes import Ordered, Real
 from fastiea.spaces.space import Space
 from fastiea.table import Table

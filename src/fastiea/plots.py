@@ -8,10 +8,10 @@ import numpy as np
 
 from fastiea._support import checks
 from fastiea.evolving.runs import Runs
-from fastiea.searching.benchmark import Benchmark
-from fastiea.searching.comparison import Comparison
-from fastiea.searching.results import score_name
 from fastiea.searching.search import Search
+from fastiea.simulating.benchmark import Benchmark
+from fastiea.simulating.comparison import Comparison
+from fastiea.simulating.results import score_name
 from fastiea.table import Table
 
 if TYPE_CHECKING:

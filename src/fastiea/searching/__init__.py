@@ -1,1 +1,1 @@
-"""One search, many searches, and experiments that compare them."""
+"""One search: its rounds, its history, its saves and its taste."""

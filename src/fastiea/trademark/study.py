@@ -7,8 +7,8 @@ import numpy as np
 
 from fastiea.algorithms import CAPM, FPGA, PBIL, SGA, Algorithm
 from fastiea.rng import Rng
-from fastiea.searching.comparison import Comparison
-from fastiea.searching.experiment import compare, grid
+from fastiea.simulating.comparison import Comparison
+from fastiea.simulating.experiment import compare, grid
 from fastiea.table import Table
 from fastiea.trademark import example
 

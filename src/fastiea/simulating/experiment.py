@@ -11,8 +11,8 @@ from fastiea._support.progress import keeping, progress_bar
 from fastiea.algorithms import Algorithm
 from fastiea.algorithms.protocol import require_a_choice
 from fastiea.rng import Rng, Seed
-from fastiea.searching.comparison import Comparison
-from fastiea.searching.simulation import simulate
+from fastiea.simulating.comparison import Comparison
+from fastiea.simulating.simulation import simulate
 from fastiea.spaces.space import Space
 
 

@@ -14,9 +14,9 @@ from fastiea._support.progress import keeping, progress_bar
 from fastiea._support.rounding import merge_ties
 from fastiea.algorithms import Algorithm
 from fastiea.rng import Rng, Seed
-from fastiea.searching.comparison import Comparison
-from fastiea.searching.experiment import compare, named_algorithms
-from fastiea.searching.significance import friedman_test, signed_rank_p, with_adjusted_p
+from fastiea.simulating.comparison import Comparison
+from fastiea.simulating.experiment import compare, named_algorithms
+from fastiea.simulating.significance import friedman_test, signed_rank_p, with_adjusted_p
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 from fastiea.tasks.catalogue import Task

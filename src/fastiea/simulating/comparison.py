@@ -9,8 +9,8 @@ import numpy as np
 
 from fastiea._support import checks, memory
 from fastiea.algorithms.protocol import Algorithm
-from fastiea.searching.results import Result, score_name
-from fastiea.searching.significance import signed_rank_p, with_adjusted_p
+from fastiea.simulating.results import Result, score_name
+from fastiea.simulating.significance import signed_rank_p, with_adjusted_p
 from fastiea.table import Table
 
 

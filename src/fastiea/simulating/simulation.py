@@ -18,8 +18,8 @@ from fastiea.algorithms.protocol import (
 )
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Seed, state_of
-from fastiea.searching.job import Job
-from fastiea.searching.results import Result
+from fastiea.simulating.job import Job
+from fastiea.simulating.results import Result
 from fastiea.spaces.guard import RAN_OUT
 from fastiea.spaces.space import Designs, Space, given_designs, with_locks
 from fastiea.users.functions import judge_for

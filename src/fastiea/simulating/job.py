@@ -26,7 +26,7 @@ from fastiea.kernels import control
 from fastiea.kernels.compiler.jit import compile_for
 from fastiea.kernels.steps import loop
 from fastiea.rng import Rng
-from fastiea.searching.results import Result
+from fastiea.simulating.results import Result
 from fastiea.spaces.guard import Guard
 from fastiea.spaces.space import Space
 from fastiea.users.functions import judge_for

@@ -1,0 +1,1 @@
+"""Many searches with simulated users: simulations, comparisons and their statistics."""
