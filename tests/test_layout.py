@@ -56,7 +56,7 @@ def sources(outside=()):
 
 
 def test_only_the_compiler_folder_uses_llvm_or_numbas_private_names():
-    public = r"numba(\.(types|njit|TypingError|u?int\d+|float64))?"
+    public = r"numba(\.(types|typeof|njit|TypingError|u?int\d+|float64))?"
     public += r"|numba\.extending\.(is_jitted|overload|overload_method)"
     private = r"\bnumba\.(core|np|cpython)|_numba_type_|_nrt|get_compile_result|CompileResult"
     for path in sources(outside=["compiler"]):

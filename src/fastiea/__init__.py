@@ -17,6 +17,7 @@ from fastiea.bits.transition import (
 )
 from fastiea.evolving.evolution import evolve
 from fastiea.evolving.runs import Runs
+from fastiea.kernels.designs.kinds import Kind
 from fastiea.rng import Rng
 from fastiea.searching.search import Search
 from fastiea.simulating.benchmark import Benchmark, benchmark
@@ -43,6 +44,7 @@ __all__ = [
     "AppearanceArray",
     "Benchmark",
     "Comparison",
+    "Kind",
     "Ordered",
     "PackedBits",
     "PreferenceLearner",

@@ -1,13 +1,10 @@
 """The preference learner."""
 
 import dataclasses
-import math
 
 from fastiea._support.aliases import Array
 from fastiea.algorithms.protocol import Algorithm, laid_out
-from fastiea.kernels.bits.hashing import slots_for
 from fastiea.kernels.compiler.layout import parts_of
-from fastiea.kernels.designs.fingerprints import new_multipliers
 from fastiea.kernels.learning.model import MODEL, first_values
 from fastiea.kernels.steps import learner
 from fastiea.spaces.space import Space
@@ -33,14 +30,16 @@ class PreferenceLearner(Algorithm):
             labels=len(parts.labels),
             axes=len(parts.axes),
             shown=self.size,
-            slots=slots_for(self.size),
             model=model,
-            multipliers=new_multipliers(math.prod(space.shape)),
         )
 
     start = staticmethod(learner.learner_start)
     step = staticmethod(learner.learner_step)
     steer = staticmethod(learner.learner_steer)
+
+    @property
+    def _shows_no_twins(self) -> bool:
+        return True
 
     def best_guess(self, state: Array) -> Array | None:
         parts = parts_of(learner.LEARNER, state)

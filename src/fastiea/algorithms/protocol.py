@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.layout import Layout
-from fastiea.kernels.steps.loop import keep_first_round, keep_round
+from fastiea.kernels.steps.round import keep_first_round, keep_round
 from fastiea.rng import Rng
 from fastiea.spaces.space import Space
 
@@ -57,7 +57,10 @@ class Algorithm(abc.ABC):
     def step(
         state: Array, alleles: Array, shown: Array, picks: Array, scores: Array, rng: Rng
     ) -> None:
-        """Overwrite `shown` with the next round. `picks` holds rows of it, the best first."""
+        """Overwrite `shown` with the next round. `picks` holds rows of it, the best first.
+
+        If it has a seventh parameter called `kinds`, that is given `Space.kinds`.
+        """
 
     steer = staticmethod(keep_round)
     """steer(state, alleles, shown, guidance, rng) follows each `start` and `step`. It is told of
@@ -84,13 +87,21 @@ class Algorithm(abc.ABC):
         """The value in force for each parameter that is None. A save records them."""
         return {}
 
+    @property
+    def _shows_no_twins(self) -> bool:
+        """Whether the guard must keep the designs of a round distinct."""
+        return False
+
+    def _heed_locks(self, state: Array, space: Space, locks: Array | None) -> None:  # noqa: B027
+        """Make a state vary the free genes as it would in a space of those alone."""
+
     def _coerce(self, check: Callable[[str, Any], Any], *names: str) -> None:
         for name in names:
             object.__setattr__(self, name, check(name, getattr(self, name)))
 
 
 def check_algorithm(algorithm: Algorithm, space: Space) -> None:
-    """That both are what they should be, and that a round fits in memory."""
+    """Refuse a wrong type of algorithm or space, and a round that does not fit in memory."""
     checks.instance("space", space, Space)
     checks.instance("algorithm", algorithm, Algorithm)
     Algorithm.__post_init__(algorithm)  # a subclass may have replaced it
@@ -106,7 +117,7 @@ def checked_state(algorithm: Algorithm, space: Space, rounds: int) -> Array:
 
 
 def require_a_choice(algorithm: Algorithm) -> None:
-    """Scores choose nothing if every design is picked."""
+    """Refuse an algorithm that picks every design, since scores would then choose nothing."""
     if algorithm.picks >= algorithm.size:
         raise ValueError(
             f"{algorithm.label()} would pick all {algorithm.size} of its designs, whatever their "
@@ -118,26 +129,3 @@ def laid_out(layout: Layout, what: str, **values: Any) -> Array:
     """A new state, if it fits with the copies that a search makes."""
     memory.require(4 * 8 * layout.size(**values), what)
     return layout.new(**values)
-
-
-def last_alleles(algorithm: Algorithm, space: Space) -> Array:
-    """The highest allele of every gene of a round, flat."""
-    return np.tile(space.alleles - 1, algorithm.size * space.chromosomes)
-
-
-def bad_designs(algorithm: Algorithm, where: str) -> ValueError:
-    """The error for a step that left the space."""
-    return ValueError(
-        f"{type(algorithm).__name__} made a design with an allele out of range {where}"
-    )
-
-
-@lru_cache(maxsize=64)
-def in_place(function: Callable[..., Any]) -> Callable[..., None]:
-    """An algorithm's function for Python to call, which refuses to drop a round it returns."""
-
-    def call(*args: Any) -> None:
-        if function(*args) is not None:
-            raise TypeError(f"{function.__name__} must overwrite shown in place, and return None")
-
-    return call

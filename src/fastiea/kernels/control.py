@@ -5,7 +5,7 @@ from fastiea.kernels.compiler.jit import short_kernel
 from fastiea.kernels.compiler.scalars import fetch_add
 
 # Indices into the control array. Each claim writes the first, so flags have another cache line.
-NEXT_RUN, CANCELLED, RAN_OUT, CONTROL_SIZE = 0, 16, 17, 32
+NEXT_RUN, CANCELLED, SHORTAGE, CONTROL_SIZE = 0, 16, 17, 32
 
 
 @short_kernel

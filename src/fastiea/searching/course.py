@@ -9,22 +9,22 @@ import numpy as np
 
 from fastiea._support.aliases import Array
 from fastiea.algorithms.protocol import check_algorithm
-from fastiea.kernels.designs.guard import DISLIKED, KEPT, REJECTED
-from fastiea.kernels.steps import loop
+from fastiea.algorithms.rounds import guard_for
+from fastiea.kernels.designs.guard import FINE, RAN_OUT
+from fastiea.kernels.steps.round import STEERING, TIES, choose_picks, seek, stream_key
 from fastiea.rng import Rng
 from fastiea.searching.history import PENDING, STEERED, TOLD, UNDONE, History, Showing, frozen
 from fastiea.searching.replay import Draw, Player
-from fastiea.spaces.guard import RAN_OUT, Guard
+from fastiea.spaces.guard import SHORTAGES, TooTight
 from fastiea.spaces.nearest import nearest_allowed
 from fastiea.spaces.space import checked_designs, under_locks
 
 
 class _Answer(NamedTuple):
-    """An answer, lock or added design that still stands, with all that undoing it restores."""
+    """An answer, lock or added design that still stands."""
 
     entry: int  # the place in the history of the showing that it ended
-    draw: Draw
-    verdicts: tuple[Array, Array] | None  # the designs that it judged, and their old levels
+    draw: Draw  # how that showing came about
 
 
 class Course:
@@ -33,18 +33,21 @@ class Course:
     def __init__(self, history: History) -> None:
         algorithm, entries = history.algorithm, history.entries
         check_algorithm(algorithm, history.space)
-        self.history, self._rng, self._draws = history, Rng(0), [Draw()]
+        self.history = history
         self.answers: list[_Answer] = []
-        self._guard = Guard(history.space, algorithm.size, history.repeats)
+        self._draws = [Draw()]
+        self._guard = guard_for(algorithm, history.space, history.initial, history.repeats)
+        self._verdicts_stale = True
+        if any(entry.dislikes for entry in entries):
+            self._guard.activate()
+        self._rng, self._ties = Rng(0), stream_key(history.key, 0, TIES)
+        self._scratch = np.empty(algorithm.picks, np.int64), np.empty(algorithm.size, np.int64)
         if not entries:  # later, the rules may have become stricter
             self._guard.require("initial", history.initial)
-        self._scratch = np.empty(algorithm.picks, np.int64), np.empty(algorithm.size, np.int64)
-        self._ties = loop.stream_key(history.key, 0, loop.TIES)
         for index, entry in enumerate(entries):
             if entry.status not in (PENDING, UNDONE):
                 following = entries[min(index + 1, len(entries) - 1)]
-                verdicts = self._judge(entry, following)
-                self._stand(index, *self._draw_after(entry, following.locks), verdicts)
+                self._stand(index, *self._draw_after(entry, following.locks))
         round_, draw = len(self._draws), self._draws[-1]
         self._player = Player(history, self._guard, round_)
         if entries and entries[-1].status == PENDING:
@@ -55,37 +58,51 @@ class Course:
 
     @property
     def pending(self) -> Showing:
-        """The current round, which may not have been asked for yet."""
+        """The current round. It has no designs if it could not be drawn."""
         return self.history.entries[-1]
 
+    def show(self) -> Showing:
+        """The current round, marked as shown."""
+        pending = self.history.entries[-1]
+        if pending.shown_at is None:
+            if not len(pending.designs):
+                pending = self._drawn(pending.round, self._draws[-1])
+            pending = self.history.entries[-1] = pending.shown_now()
+        return pending
+
     def stream(self, stream: int, index: int) -> Rng:
-        """One of the search's own streams, which is valid until the next is asked for."""
-        loop.seek(self._rng._state, loop.stream_key(self.history.key, 0, stream), index)
+        """One of the search's own random streams, which is valid until the next is asked for."""
+        seek(self._rng._state, stream_key(self.history.key, 0, stream), index)
         return self._rng
 
     def best_scored(self, scores: Array, dislikes: tuple[int, ...]) -> tuple[int, ...]:
         """The picks that scores make among the designs which are not disliked."""
-        (chosen, tied), (round_, designs) = self._scratch, self.history.entries[-1][:2]
-        loop.seek(self._rng._state, self._ties, round_)
+        chosen, tied = self._scratch
+        pending = self.history.entries[-1]
+        seek(self._rng._state, self._ties, pending.round)
         if not dislikes:
-            loop.choose_picks(scores, chosen, tied, self._rng._state)
+            choose_picks(scores, chosen, tied, self._rng._state)
             return tuple(chosen.tolist())
-        banned = {designs[place].tobytes() for place in dislikes}
-        liked = np.flatnonzero([design.tobytes() not in banned for design in designs])
+        banned = {pending.designs[place].tobytes() for place in dislikes}
+        liked = np.flatnonzero([design.tobytes() not in banned for design in pending.designs])
         chosen = chosen[: len(liked)]
-        loop.choose_picks(frozen(scores[liked]), chosen, tied, self._rng._state)
+        choose_picks(frozen(scores[liked]), chosen, tied, self._rng._state)
         return tuple(liked[chosen].tolist())
 
     def answer(self, answered: Showing) -> None:
         """End the pending showing with picks, dislikes or a skip, and draw the next."""
         round_, draw = self._draw_after(answered, answered.locks)
-        verdicts = self._judge(answered, None)
         try:
+            if self._guard.active or answered.dislikes:
+                self._refresh_verdicts()
+                self._record(answered, None)
             following = self._drawn(round_, draw)
-        except BaseException:
-            self._unjudge(verdicts)
-            raise
-        self._commit(answered, following, draw, verdicts)
+        except BaseException as error:
+            self._verdicts_stale = True
+            if answered.skipped or not isinstance(error, TooTight):
+                raise
+            following = Showing(round_, answered.designs[:0], draw.locks)  # `show` will say why
+        self._commit(answered, following, draw)
 
     def lock(self, locks: Array | None) -> None:
         """Put new locks in force. A round that nobody has seen is simply drawn again."""
@@ -98,8 +115,8 @@ class Course:
         following = Showing(round_, pending.designs, locks, ran_out=pending.ran_out)
         if not np.array_equal(designs := under_locks(pending.designs, locks), pending.designs):
             distinct = len(np.unique(pending.designs, axis=0)) == len(designs)
-            rng = self.stream(loop.STEERING, len(self.answers))
-            following = self._settled(designs, round_, draw, True, distinct, rng)
+            rng = self.stream(STEERING, len(self.answers))
+            following = self._settled(designs, round_, draw, distinct, rng)
         added = tuple(k for k in pending.added if np.array_equal(designs[k], pending.designs[k]))
         self._steer(following._replace(added=added).shown_now(), draw)
 
@@ -108,6 +125,8 @@ class Course:
         pending = self.pending
         self._guard.lock(pending.locks)
         self._guard.require("the design", design[None])
+        if not len(pending.designs):
+            pending = self._drawn(pending.round, self._draws[-1])
         present = np.flatnonzero((pending.designs == design).all((1, 2))).tolist()
         free = [k for k in range(len(pending.designs)) if k not in pending.added]
         if place is None:
@@ -118,25 +137,20 @@ class Course:
         designs = pending.designs.copy()
         designs[moved] = designs[place]
         designs[place] = design
-        added = [k for k in pending.added if k not in (place, moved)]
-        following = Showing(
-            pending.round, frozen(designs), pending.locks, (*added, place), pending.ran_out
-        )
+        added = *(k for k in pending.added if k not in (place, moved)), place
+        following = pending.unanswered()._replace(designs=frozen(designs), added=added)
         self._steer(following, self._draws[-1])
 
     def undo(self) -> None:
         """Go back to the showing that the last standing answer ended."""
-        answer, entries = self.answers[-1], self.history.entries
+        answer, entries = self.answers.pop(), self.history.entries
         undone = entries[answer.entry]
-        if undone.status != TOLD:  # its state was replaced
-            self._player.play(self._draws, undone.round, answer.draw)
-        self._unjudge(self.answers.pop().verdicts)
-        entries[answer.entry], pending = undone._replace(status=UNDONE), entries.pop()
-        entries.append(pending._replace(status=UNDONE, answered_at=datetime.now(UTC)))
-        entries.append(
-            Showing(*undone[:5])._replace(order=undone.order if undone.status == STEERED else None)
-        )
+        entries[answer.entry] = undone._replace(status=UNDONE)
+        entries[-1] = entries[-1]._replace(status=UNDONE, answered_at=datetime.now(UTC))
+        order = undone.order if undone.status == STEERED else None
+        entries.append(undone.unanswered()._replace(order=order))
         self._draws[undone.round - 1 :] = [answer.draw]
+        self._verdicts_stale = True
         self._keep_to_rules()
 
     def standing(self) -> list[Showing]:
@@ -148,29 +162,26 @@ class Course:
         state = self._player.replay.state_after(self._draws, len(self._draws))
         guess = self.history.algorithm.best_guess(frozen(state.view()))
         self._guard.lock(self.pending.locks)
+        self._refresh_verdicts()
         picks = (each.designs[place] for each in reversed(self.standing()) for place in each.picks)
         guesses = checked_designs("best_guess", self.history.space, guess, 1)
         for design in itertools.chain(guesses, picks):
             wanted = under_locks(design, self.pending.locks)
-            if self._guard.level_of(wanted) != DISLIKED:
+            if not self._guard.dislikes(wanted) and (
+                len(self.pending.designs) or self._guard.permits(wanted)
+            ):
                 return nearest_allowed(self._guard, wanted, self.pending.designs)
         raise ValueError("there is no design to recommend until one is picked, and not disliked")
 
     def snapshot(self) -> tuple[Any, ...]:
-        """For `restore`."""
+        """All that `restore` needs."""
         return self.history.copy(), self.answers.copy(), self._draws.copy()
 
     def restore(self, snapshot: tuple[Any, ...]) -> None:
         """Go back to a snapshot, leaving no trace."""
-        history, answers, self._draws = snapshot
-        while len(self.answers) > len(answers) or (
-            self.answers and self.answers[-1] is not answers[len(self.answers) - 1]
-        ):
-            self._unjudge(self.answers.pop().verdicts)
-        for answer in answers[len(self.answers) :]:
-            self._judge(*history.entries[answer.entry : answer.entry + 2])
+        history, self.answers, self._draws = snapshot
         vars(self.history).update(vars(history))
-        self.answers = answers
+        self._verdicts_stale = True
 
     def _keep_to_rules(self) -> None:
         """Draw the pending round again if it breaks a rule that is stricter than when saved."""
@@ -187,55 +198,54 @@ class Course:
 
     def _draw_after(self, ended: Showing, locks: Array | None) -> tuple[int, Draw]:
         """The round that an answer leads to, and its draw."""
-        disliked, draw = (ended,) if ended.dislikes else (), self._draws[-1]
+        disliked = (ended,) if ended.dislikes else ()
         if ended.status == TOLD:
             return ended.round + 1, Draw(ended, 0, disliked, locks)
+        draw = self._draws[-1]
         skips = draw.skips + (ended.status != STEERED)
         return ended.round, Draw(draw.told, skips, draw.disliked + disliked, locks)
 
     def _drawn(self, round_: int, draw: Draw) -> Showing:
         designs = self._player.play(self._draws, round_, draw)
-        near = round_ > 1 or len(self.history.initial) > 0  # the first round stays uniform
-        return self._settled(designs, round_, draw, near, False, self._player.replay.rng)
+        return self._settled(designs, round_, draw, False, self._player.replay.setup.rng)
 
     def _settled(
-        self, designs: Array, round_: int, draw: Draw, near: bool, distinct: bool, rng: Rng
+        self, designs: Array, round_: int, draw: Draw, distinct: bool, rng: Rng
     ) -> Showing:
-        ran_out = False
+        outcome = FINE
         if self._guard.active:
-            anchor = None if draw.told is None else draw.told.designs[draw.told.picks[0]]
-            if ran_out := self._guard.settle(designs, anchor, near, distinct, rng):
-                warnings.warn(RAN_OUT, stacklevel=5)
-        return Showing(round_, frozen(designs), draw.locks, (), ran_out)
+            self._refresh_verdicts()
+            if (outcome := self._guard.settle(designs, distinct, rng)) != FINE:
+                warnings.warn(SHORTAGES[outcome], stacklevel=5)
+        return Showing(round_, frozen(designs), draw.locks, ran_out=outcome == RAN_OUT)
 
     def _steer(self, following: Showing, draw: Draw) -> None:
         ended = self.pending._replace(status=STEERED, answered_at=datetime.now(UTC))
         following = following._replace(order=ended.order)  # the rest of the round stays put
-        self._commit(ended, following, draw, self._judge(ended, following))
+        self._commit(ended, following, draw)
+        self._verdicts_stale = True
 
-    def _commit(self, ended: Showing, following: Showing, draw: Draw, verdicts: Any) -> None:
-        self._stand(len(self.history.entries) - 1, following.round, draw, verdicts)
+    def _commit(self, ended: Showing, following: Showing, draw: Draw) -> None:
+        self._stand(len(self.history.entries) - 1, following.round, draw)
         self.history.entries[-1:] = ended, following
 
-    def _stand(self, entry: int, round_: int, draw: Draw, verdicts: Any) -> None:
-        self.answers.append(_Answer(entry, self._draws[-1], verdicts))
+    def _stand(self, entry: int, round_: int, draw: Draw) -> None:
+        self.answers.append(_Answer(entry, self._draws[-1]))
         self._draws[round_ - 1 :] = [draw]
 
-    def _judge(self, ended: Showing, following: Showing | None) -> tuple[Array, Array] | None:
-        """Record what may not come back after an answer, and return what undoes that."""
-        if ended.status != STEERED and self.history.repeats and not ended.dislikes:
-            return None
-        designs, groups = ended.designs, []
-        if ended.shown_at and not self.history.repeats:
-            groups.append((designs, REJECTED))
-        if ended.status == STEERED and following:  # what stays in the round has yet to be judged
-            stay = following.designs[: 0 if self.history.repeats else None]
-            groups += [(stay, KEPT), (following.designs[list(following.added)], KEPT)]
-        groups += [(designs[list(ended.picks)], KEPT), (designs[list(ended.dislikes)], DISLIKED)]
-        judged = np.array([design for group, _ in groups for design in group])
-        levels = np.array([level for group, level in groups for _ in group])
-        return (judged, self._guard.record(judged, levels)) if len(judged) else None
+    def _refresh_verdicts(self) -> None:
+        """After anything but a new answer, give the guard the standing answers again."""
+        if self._verdicts_stale:
+            self._guard.forget()
+            for answer in self.answers:
+                ended, following = self.history.entries[answer.entry : answer.entry + 2]
+                self._record(ended, following if ended.status == STEERED else None)
+            self._verdicts_stale = False
 
-    def _unjudge(self, verdicts: tuple[Array, Array] | None) -> None:
-        if verdicts:
-            self._guard.record(verdicts[0][::-1], verdicts[1][::-1])
+    def _record(self, ended: Showing, steered: Showing | None) -> None:
+        """Tell the guard what may not come back after an answer, or after a round was steered."""
+        if ended.shown_at:
+            self._guard.record(ended.designs, ended.picks, ended.dislikes, self._rng)
+        if steered:  # what stays in the round has yet to be judged
+            kept = steered.added if self.history.repeats else range(len(steered.designs))
+            self._guard.record(steered.designs, kept, (), self._rng)

@@ -17,7 +17,7 @@ from fastiea._support.aliases import Array
 from fastiea._support.json_data import plain
 from fastiea.algorithms import Algorithm
 from fastiea.kernels.designs.rules import FREE
-from fastiea.kernels.steps.loop import score_picks
+from fastiea.kernels.steps.round import score_picks
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 
@@ -52,9 +52,16 @@ class Showing(NamedTuple):
         locks = None if self.locks is None else self.locks.tolist()
         return locks, self.designs[list(self.added)].tolist()
 
+    def unanswered(self) -> "Showing":
+        """The same designs, as a round that has yet to be shown."""
+        return Showing(self.round, self.designs, self.locks, self.added, self.ran_out)
+
     def shown_now(self) -> "Showing":
-        """With this moment as `shown_at`, in a third of the time of `_replace`."""
-        return tuple.__new__(Showing, (*self[:5], datetime.now(UTC), *self[6:]))
+        """This unanswered showing with the present moment as `shown_at`."""
+        now = datetime.now(UTC)
+        return Showing(
+            self.round, self.designs, self.locks, self.added, self.ran_out, now, self.order
+        )
 
     def verdicts(self) -> Array:
         """For each design: 1 if it was picked, -1 if it was disliked, and else 0."""
@@ -154,10 +161,8 @@ class History:
                     "design": showing.designs[place].tolist(),
                 }
                 if steered:
-                    row["disliked"], row["added"] = (
-                        place in showing.dislikes,
-                        place in showing.added,
-                    )
+                    row["disliked"] = place in showing.dislikes
+                    row["added"] = place in showing.added
                     row["locked"] = self._locked(showing)
                 for chromosome, genes in enumerate(labels):
                     row |= {f"{name}[{chromosome}]": label for name, label in genes.items()}
@@ -184,7 +189,7 @@ def checked_places(name: str, given: Any, size: int, least: int, most: int) -> t
 
 
 def require_consistent(showing: Showing) -> None:
-    """That no design is both picked and disliked, even in two places."""
+    """Refuse an answer in which a design is both picked and disliked, even in two places."""
     picked = {showing.designs[place].tobytes(): place for place in showing.picks}
     for place in showing.dislikes:
         if (twin := picked.get(showing.designs[place].tobytes())) is not None:

@@ -9,16 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fastiea._support.aliases import Array
-from fastiea.algorithms import is_built_in
-from fastiea.algorithms.protocol import bad_designs, checked_state, in_place, last_alleles
-from fastiea.kernels.designs.guard import draw_allowed
-from fastiea.kernels.steps import loop
-from fastiea.rng import Rng
+from fastiea.algorithms.protocol import checked_state
+from fastiea.algorithms.rounds import raise_fault, setup_of, stages_of
+from fastiea.kernels.designs.guard import FINE
+from fastiea.kernels.steps.round import ALGORITHM, propose_round, seek, stream_key
 from fastiea.searching.history import History, Showing
 from fastiea.spaces.guard import Guard
 
 _FIRST_HORIZON = 128
-_KEPT_STATES, _KEPT_BYTES = 32, 2**28
+_RECENT_ROUNDS, _KEPT_BYTES = 32, 2**21
 
 
 class Draw(NamedTuple):
@@ -34,29 +33,23 @@ class Replay:
     """Plays draws on states that have room for `horizon` rounds."""
 
     def __init__(self, history: History, guard: Guard, horizon: int) -> None:
-        space, algorithm = history.space, history.algorithm
-        self.horizon, self.fresh = horizon, checked_state(algorithm, space, horizon)
-        self._history, self._guard, self._alleles, self.rng = history, guard, space.alleles, Rng(0)
-        self._limits = last_alleles(algorithm, space)
-        self._key = loop.stream_key(history.key, 0, loop.ALGORITHM)
-        self._trusted = is_built_in(algorithm)
-        self._start, self._step = (
-            in_place(algorithm.start),
-            algorithm.step if self._trusted else in_place(algorithm.step),
-        )
-        self._steer = None if algorithm.steer is loop.keep_round else in_place(algorithm.steer)
-        self._depth = max(2, min(_KEPT_STATES, _KEPT_BYTES // (self.fresh.nbytes + 1)))
+        self._history, self._guard, self.horizon = history, guard, horizon
+        self._key = stream_key(history.key, 0, ALGORITHM)
         self._kept: dict[int, tuple[Draw, Array]] = {}
+        self._join_guard()
+
+    def fresh_state(self) -> Array:
+        """The state before the first round."""
+        return checked_state(self._history.algorithm, self._history.space, self.horizon)
 
     def play(self, draws: list[Draw], round_: int, draw: Draw) -> Array:
         """The designs of `round_` by `draw`, after the `draws` of the rounds before it.
 
-        They have yet to be settled, with the rest of `rng`.
+        They have yet to be settled, with the rest of `setup.rng`.
         """
         state = self.state_after(draws, round_ - 1).copy()
-        designs = self._run(state, round_, draw)
-        self._kept[round_] = draw, state
-        self._kept.pop(round_ - self._depth, None)
+        designs = self._propose(state, draws, round_, draw)
+        self._keep(round_, draw, state)
         return designs
 
     def state_after(self, draws: list[Draw], round_: int) -> Array:
@@ -64,44 +57,53 @@ class Replay:
         known = round_
         while known and not (known in self._kept and self._kept[known][0] is draws[known - 1]):
             known -= 1
-        state = self._kept[known][1] if known else self.fresh
+        state = self._kept[known][1] if known else self.fresh_state()
         if known < round_:
-            recent = range(round_ + 1 - self._depth, round_ + 1)
-            self._kept = {k: kept for k, kept in self._kept.items() if k in recent}
+            self._kept = {k: kept for k, kept in self._kept.items() if k <= known}
             for k in range(known + 1, round_ + 1):
-                state = state.copy() if k == known + 1 or k - 1 in recent else state
-                self._run(state, k, draws[k - 1])
-                if k in recent:
-                    self._kept[k] = draws[k - 1], state
+                self._propose(state := state.copy(), draws, k, draws[k - 1])
+                self._keep(k, draws[k - 1], state)
         return state
 
-    def _run(self, state: Array, round_: int, draw: Draw) -> Array:
-        history, told, rng = self._history, draw.told, self.rng
-        alleles = self._alleles if self._trusted else self._alleles.copy()
-        key = (
-            loop.stream_key(history.key, 0, loop.ALGORITHM + draw.skips)
-            if draw.skips
-            else self._key
-        )
-        loop.seek(rng._state, key, round_)
-        guard = self._guard
+    def _keep(self, round_: int, draw: Draw, state: Array) -> None:
+        """Keep the last two states, and of the recent ones as many as fit, evenly spaced."""
+        self._kept[round_] = draw, state
+        spacing = 1 + min(_RECENT_ROUNDS * state.nbytes // _KEPT_BYTES, 7)
+        if (round_ - 2) % spacing:
+            self._kept.pop(round_ - 2, None)
+        self._kept.pop(round_ - (_RECENT_ROUNDS if spacing < 8 else 18), None)
+
+    def _join_guard(self) -> None:
+        algorithm, guard = self._history.algorithm, self._guard
+        self._stages = stages_of(algorithm, guard)
+        self.setup = setup_of(algorithm, guard, self._history.initial.copy())
+        self._no_guidance = guard.guidance()
+
+    def _propose(self, state: Array, draws: list[Draw], round_: int, draw: Draw) -> Array:
+        history, guard, told = self._history, self._guard, draw.told
         guard.lock(draw.locks)
+        if self.setup.guarding is not guard.arrays or self.setup.guarded != guard.active:
+            self._join_guard()
+        if draw.locks is not (draws[round_ - 2].locks if told else None):
+            history.algorithm._heed_locks(state, history.space, draw.locks)
+        key = stream_key(history.key, 0, ALGORITHM + draw.skips) if draw.skips else self._key
+        seek(self.setup.rng._state, key, round_)
         if told is None:
-            designs = np.empty((history.algorithm.size, *history.space.shape), np.int64)
-            loop.first_round(designs, alleles, history.initial, rng)
-            if guard.active and not draw_allowed(guard.arrays, designs, len(history.initial), rng):
-                guard.give_up()
-            self._start(state, alleles, designs, rng)
+            shown = np.empty((history.algorithm.size, *history.space.shape), np.int64)
+            picks, scores = np.empty(0, np.int64), np.empty(0)
         else:
-            designs = told.designs.copy()
-            self._step(state, alleles, designs, np.array(told.picks), told.step_scores(), rng)
-        if self._steer:
+            shown, picks, scores = told.designs.copy(), np.array(told.picks), told.step_scores()
+        guidance = self._no_guidance
+        if draw.disliked and self.setup.steered:
             guidance = guard.guidance([(each.designs, each.verdicts()) for each in draw.disliked])
-            self._steer(state, self._alleles.copy(), designs, guidance, rng)
+        outcome = propose_round(
+            self._stages, self.setup, state, shown, picks, scores, guidance, told is None
+        )
+        if outcome != FINE:
+            raise_fault(outcome, history.algorithm, guard, f"in round {round_}")
+        if self.setup.steered:
             guard.raise_failure()
-        if not (self._trusted or loop.in_range(designs, self._limits)):
-            raise bad_designs(history.algorithm, f"in round {round_}")
-        return designs
+        return shown
 
 
 class Player:
@@ -117,7 +119,7 @@ class Player:
         self._larger: Replay | None = None
 
     def play(self, draws: list[Draw], round_: int, draw: Draw) -> Array:
-        """As `Replay.play`."""
+        """Call `Replay.play` on a replay that has room for `round_`."""
         if round_ > self.replay.horizon and self._larger:
             self.replay, self._larger = self._larger, None
         elif (lead := 2 * round_ - self.replay.horizon) > 0:
@@ -127,7 +129,7 @@ class Player:
     def _grow(self, draws: list[Draw], round_: int) -> None:
         if self._larger is None:
             larger = Replay(self._history, self._guard, 2 * self.replay.horizon)
-            if np.array_equal(larger.fresh.view(np.uint64), self.replay.fresh.view(np.uint64)):
+            if larger.fresh_state().tobytes() == self.replay.fresh_state().tobytes():
                 self.replay.horizon = larger.horizon  # this state does not grow
                 return
             self._larger = larger

@@ -89,10 +89,8 @@ def _history_from(data: Any, given: Algorithm | None, allowed: Any) -> History:
     if len(data["key"]) != 16:
         raise ValueError("key must have 16 hexadecimal digits")
     initial = checked_designs("initial", space, data["initial"] or None, algorithm.size)
-    history, round_ = (
-        History(space, algorithm, key, initial, checks.flag("repeats", data["repeats"])),
-        1,
-    )
+    history = History(space, algorithm, key, initial, checks.flag("repeats", data["repeats"]))
+    round_ = 1
     for number, saved in enumerate(checks.instance("showings", data["showings"], list), 1):
         try:
             entry = _showing_from(saved, space, algorithm)
@@ -114,8 +112,9 @@ def _history_from(data: Any, given: Algorithm | None, allowed: Any) -> History:
 
 def _showing_from(saved: Any, space: Space, algorithm: Algorithm) -> Showing:
     size, status, order, scores = algorithm.size, saved["status"], saved["order"], saved["scores"]
-    designs = checked_designs("designs", space, saved["designs"], size)
-    if len(designs) != size:
+    undrawn = saved["designs"] == [] and saved["shown_at"] is None
+    designs = checked_designs("designs", space, None if undrawn else saved["designs"], size)
+    if len(designs) != size and not undrawn:
         raise ValueError(f"a round must have {size} designs, not {len(designs)}")
     if status not in STATUSES:
         raise ValueError(f"status must be one of {STATUSES}, not {status!r}")

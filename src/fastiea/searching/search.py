@@ -17,7 +17,7 @@ from fastiea.algorithms import Algorithm
 from fastiea.algorithms.protocol import check_algorithm, require_a_choice
 from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.random.splitmix import next_key
-from fastiea.kernels.steps import loop
+from fastiea.kernels.steps.round import DISPLAY, TASTE
 from fastiea.rng import Seed, state_of
 from fastiea.searching import saves
 from fastiea.searching.course import Course
@@ -42,6 +42,15 @@ class Search:
 
     It is run 0 of `simulate` with the same seed. A call that raises leaves it as it was.
     Without `repeats`, a design that was shown and not picked does not come back.
+
+    >>> import fastiea as fi
+    >>> space = fi.Space({"size": fi.Real(8, 72), "font": ["serif", "sans"]})
+    >>> search = fi.Search(space, fi.SGA(size=4), seed=1, initial={"size": 12, "font": "sans"})
+    >>> search.ask().shape  # four designs, each of one chromosome with two genes
+    (4, 1, 2)
+    >>> search.tell(picks=[0, 3])  # the places that the person chose, the best first
+    >>> search.round, space.decode(search.best())
+    (2, [{'size': 12.0, 'font': 'sans'}])
     """
 
     seeded = True
@@ -144,19 +153,15 @@ class Search:
     @property
     def locks(self) -> list[dict[str, Any]]:
         """For each chromosome, the labels of its locked genes."""
-        pending = self._course.pending
-        locked = (
-            np.zeros(self.space.shape, bool) if pending.locks is None else pending.locks != FREE
-        )
-        labels = zip(self.space.decode(pending.designs[0]), locked, strict=True)
-        return [dict(itertools.compress(genes.items(), chosen)) for genes, chosen in labels]
+        locks = self._course.pending.locks
+        if locks is None:
+            return [{} for _ in range(self.space.chromosomes)]
+        labels = zip(self.space.decode(locks.clip(0)), locks != FREE, strict=True)
+        return [dict(itertools.compress(genes.items(), locked)) for genes, locked in labels]
 
     def ask(self) -> Array:
         """The current round, int64 (size, chromosomes, genes). Asking again gives the same."""
-        entries = self._course.history.entries
-        if entries[-1].shown_at is None:
-            entries[-1] = entries[-1].shown_now()
-        return entries[-1].designs.copy()
+        return self._course.show().designs.copy()
 
     def tell(
         self,
@@ -181,8 +186,13 @@ class Search:
             require_a_choice(algorithm)
             judged = frozen(checks.scores_for(size, scores))
             places = self._course.best_scored(judged, disliked)
-        status = TOLD if places else ONLY_DISLIKED
-        answered = Showing(*pending[:7], status, datetime.now(UTC), places, judged, disliked)
+        answered = pending._replace(
+            status=TOLD if places else ONLY_DISLIKED,
+            answered_at=datetime.now(UTC),
+            picks=places,
+            scores=judged,
+            dislikes=disliked,
+        )
         if disliked:
             require_consistent(answered)
         self._course.answer(answered)
@@ -241,7 +251,7 @@ class Search:
         """The places of the pending round in a random order for display, which the log records."""
         pending = self._asked("shuffle")
         if (order := pending.order) is None:
-            rng = self._course.stream(loop.DISPLAY, len(self.showings))
+            rng = self._course.stream(DISPLAY, len(self.showings))
             order = tuple(np.argsort(rng.random(len(pending.designs))).tolist())
             self._history.entries[-1] = pending._replace(order=order)
         return list(order)
@@ -307,7 +317,7 @@ class Search:
         return self._course.history
 
     def _fitted(self) -> FittedTaste:
-        return FittedTaste(self.space, self._course.standing(), self._course.stream(loop.TASTE, 0))
+        return FittedTaste(self.space, self._course.standing(), self._course.stream(TASTE, 0))
 
     def _asked(self, action: str) -> Showing:
         pending = self._course.history.entries[-1]

@@ -1,31 +1,25 @@
 """Playing runs of a simulation on this process's threads."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import TypingError, types
+from numba import TypingError, typeof, types
 from numba.extending import is_jitted
 
 from fastiea._support import memory
 from fastiea._support.aliases import Array
 from fastiea._support.runs import Report, play_on_threads
 from fastiea._support.threads import default_threads
-from fastiea.algorithms import is_built_in
-from fastiea.algorithms.protocol import (
-    Algorithm,
-    bad_designs,
-    checked_state,
-    in_place,
-    last_alleles,
-)
+from fastiea.algorithms.protocol import Algorithm, checked_state
+from fastiea.algorithms.rounds import guard_for, raise_fault, setup_of, stages_of
 from fastiea.kernels import control
 from fastiea.kernels.compiler.jit import compile_for
+from fastiea.kernels.designs.guard import FINE
 from fastiea.kernels.steps import loop
-from fastiea.rng import Rng
+from fastiea.kernels.steps.round import BAD_SCORES, Stages
 from fastiea.simulating.results import Result
 from fastiea.spaces.guard import Guard
 from fastiea.spaces.space import Space
@@ -61,86 +55,54 @@ class Job:
         return Result(best, populations, picked, self.target, judge.rounding)
 
     def new_guard(self) -> Guard:
-        size = self.algorithm.size
-        guard = Guard(self.space, size, self.repeats, 0 if self.repeats else size * self.rounds)
+        guard = guard_for(self.algorithm, self.space, self.initial, self.repeats)
         guard.lock(self.locks)
+        if not self.repeats:
+            guard.make_room(self.algorithm.size * self.rounds)
         return guard
 
     def play_part(
         self, first_run: int, runs: int, threads: int | None, report: Report
-    ) -> tuple[Result, bool]:
+    ) -> tuple[Result, int]:
         judge = judge_for(self.user, self.space, self.algorithm.size)
         result = self.empty_result(runs, judge)
         return result, self.play(first_run, result, judge, threads, report)
 
     def play(
-        self,
-        first_run: int,
-        result: Result,
-        judge: Judge,
-        threads: int | None,
-        report: Report,
-    ) -> bool:
-        """Fill `result`, and say whether any run ran out of fresh designs."""
+        self, first_run: int, result: Result, judge: Judge, threads: int | None, report: Report
+    ) -> int:
+        """Fill `result`, and give the outcome of any round that was short of fresh designs."""
         algorithm, runs = self.algorithm, len(result.best)
-        parts: Any = (algorithm.start, algorithm.step, algorithm.steer, judge.function)
-        compiled = all(map(is_jitted, parts))
+        own = algorithm.start, algorithm.step, algorithm.steer, judge.function
+        compiled = all(map(is_jitted, own))
         parallel = compiled and (self.space.allowed is None or is_jitted(self.space.allowed))
         threads = min(runs, threads or (default_threads() if parallel else 1))
-        guards = [self.new_guard() for _ in range(threads)]
-        trusted = is_built_in(algorithm)
+        state = checked_state(algorithm, self.space, self.rounds)
+        if self.locks is not None:
+            algorithm._heed_locks(state, self.space, self.locks)
+        round_bytes = 32 * algorithm.size * math.prod(self.space.shape)
+        memory.require(threads * (state.nbytes + judge.data.nbytes + round_bytes), "the states")
+        kept = np.empty(0, np.int64) if result.populations is None else result.populations.ravel()
         plan = loop.Plan(
             key=self.key,
             first_run=first_run,
             grain=min(16, runs // (64 * threads) + 1),
             target=math.inf if self.target is None else result.least_reaching(self.target),
-            steered=algorithm.steer is not loop.keep_round,
-            guarded=guards[0].active,
             picks_only=self.picks_only,
-            alleles=self.space.alleles,
-            limits=np.empty(0, np.int64) if trusted else last_alleles(algorithm, self.space),
-            initial=self.initial.copy(),
-            fresh_state=checked_state(algorithm, self.space, self.rounds),
+            fresh_state=state,
             control=np.zeros(control.CONTROL_SIZE, np.int64),
             best=result.best,
             picked=result.picked if judge.noisy else np.empty((0, 0)),
-            populations=np.empty(0, np.int64)
-            if result.populations is None
-            else result.populations.ravel(),
+            populations=kept,
         )
-        memory.require(
-            threads
-            * (
-                plan.fresh_state.nbytes
-                + judge.data.nbytes
-                + 8 * algorithm.size * math.prod(self.space.shape)
-            ),
-            "the threads' states",
-        )
-        play_runs = _compiled_loop(*parts) if compiled else _LOOP.py_func
-        if not compiled:
-            parts = (*map(in_place, parts[:3]), judge.function)
-
-        def work(guard: Guard) -> None:
-            fault, run, round_ = play_runs(*parts, plan, self._new_desk(plan, judge, guard))
-            if fault == loop.NO_DESIGNS:
-                guard.give_up()
-            if fault == loop.BAD_DESIGNS:
-                raise bad_designs(algorithm, f"in round {round_} of run {run}")
-            if fault == loop.BAD_SCORES:
-                raise ValueError(
-                    f"the user's scores are NaN or infinite in round {round_} of run {run}"
-                )
-
-        workers: Any = [functools.partial(work, guard) for guard in guards]
+        workers = [self._worker(plan, judge, compiled) for _ in range(threads)]
         play_on_threads(workers, plan.control, runs, report, compiled)
-        return bool(plan.control[control.RAN_OUT])
+        return int(plan.control[control.SHORTAGE])
 
-    def _new_desk(self, plan: loop.Plan, judge: Judge, guard: Guard) -> loop.Desk:
-        size = self.algorithm.size
-        return loop.Desk(
+    def _worker(self, plan: loop.Plan, judge: Judge, compiled: bool) -> Callable[[], None]:
+        guard, size = self.new_guard(), self.algorithm.size
+        workspace = loop.Workspace(
             state=memory.aligned_like(plan.fresh_state),
-            alleles=plan.alleles.copy(),
             shown=np.empty((size, *self.space.shape), np.int64),
             picks=np.empty(self.algorithm.picks, np.int64),
             scores=np.empty(size),
@@ -148,23 +110,40 @@ class Job:
             tied=np.empty(size, np.int64),
             user_data=judge.data.copy(),
             guidance=guard.guidance(),
-            guarding=guard.arrays,
-            rng=Rng(),
         )
+        stages = stages_of(self.algorithm, guard, compiled)
+        data = setup_of(self.algorithm, guard, self.initial.copy()), plan, workspace
+        play = _compiled_loop(stages, judge.function, data) if compiled else _LOOP.py_func
+
+        def work() -> None:
+            outcome, run, round_ = play(stages, judge.function, *data)
+            where = f"in round {round_} of run {run}"
+            if outcome == BAD_SCORES:
+                raise ValueError(f"the user's scores are NaN or infinite {where}")
+            if outcome != FINE:
+                raise_fault(outcome, self.algorithm, guard, where)
+
+        return work
 
 
-@functools.lru_cache(maxsize=64)
-def _compiled_loop(*parts: Any) -> Callable[..., Any]:
-    """The one compiled loop, which reaches every algorithm and user through function pointers."""
-    signatures = (loop.START, loop.STEP, loop.STEER, loop.JUDGE)
-    for name, part, signature in zip(
-        ("start", "step", "steer", "user"), parts, signatures, strict=True
-    ):
-        try:
-            compile_for(part, signature)
-        except (TypingError, TypeError) as error:
-            raise TypeError(
-                f"the algorithm's {name} does not compile: it must take the protocol's arguments, "
-                "overwrite shown in place, and return None; Numba's reason is above"
-            ) from error
-    return _LOOP.compile((*map(types.FunctionType, signatures), loop.PLAN, loop.DESK))
+_loops: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+
+def _compiled_loop(stages: Stages, judge: Any, data: tuple[Any, ...]) -> Callable[..., Any]:
+    """The one compiled loop, which reaches every stage and user through function pointers."""
+    if (key := (*stages, judge)) not in _loops:
+        step = loop.STEP_WITH_KINDS if data[0].step_extras else loop.STEP
+        signatures = loop.START, step, loop.STEER, *[loop.GUARD_STAGE] * 4, loop.JUDGE
+        for name, function, signature in zip(
+            (*Stages._fields, "user"), key, signatures, strict=True
+        ):
+            try:
+                compile_for(function, signature)
+            except (TypingError, TypeError) as error:
+                raise TypeError(
+                    f"the algorithm's {name} does not compile: it must take the protocol's "
+                    "arguments, overwrite shown in place, and return None; Numba's reason is above"
+                ) from error
+        *pointers, user = map(types.FunctionType, signatures)
+        _loops[key] = _LOOP.compile((types.NamedTuple(pointers, Stages), user, *map(typeof, data)))
+    return _loops[key]

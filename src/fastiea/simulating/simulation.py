@@ -20,7 +20,7 @@ from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Seed, state_of
 from fastiea.simulating.job import Job
 from fastiea.simulating.results import Result
-from fastiea.spaces.guard import RAN_OUT
+from fastiea.spaces.guard import SHORTAGES
 from fastiea.spaces.space import Designs, Space, given_designs, with_locks
 from fastiea.users.functions import judge_for
 
@@ -50,6 +50,12 @@ def simulate(
     `locks` hold throughout: a dict of labels for all chromosomes, or a list with one for each.
     `answers` says what the algorithm is told, as by `Search.tell`.
     `threads` defaults to all cores for compiled code, and to one for Python or on an executor.
+
+    >>> import fastiea as fi
+    >>> space, user = fi.trademark.space(), fi.trademark.ranking_user()
+    >>> result = fi.simulate(space, fi.CAPM(), user, runs=100, rounds=50, seed=1)
+    >>> result.best.shape, result.success_rate(80)
+    ((100, 50), 1.0)
     """
     runs, rounds = checks.integer("runs", runs), checks.integer("rounds", rounds)
     target = None if target is None else checks.number("target", target)
@@ -61,31 +67,41 @@ def simulate(
     memory.require(size, f"the results of {runs:,} runs of {rounds:,} rounds")
     require_a_choice(algorithm)
     designs = given_designs("initial", space, initial, algorithm.size)
-    keep = checks.flag("keep_populations", keep_populations)
     if not (isinstance(answers, str) and answers in ("scores", "picks")):
         raise ValueError(f'answers must be "scores" or "picks", not {answers!r}')
-    steering = _checked_locks(space, locks), checks.flag("repeats", repeats), answers == "picks"
-    job = Job(space, algorithm, user, rounds, target, designs, *steering, keep, key=0)
+    job = Job(
+        space=space,
+        algorithm=algorithm,
+        user=user,
+        rounds=rounds,
+        target=target,
+        initial=designs,
+        locks=_checked_locks(space, locks),
+        repeats=checks.flag("repeats", repeats),
+        picks_only=answers == "picks",
+        keep_populations=checks.flag("keep_populations", keep_populations),
+        key=0,
+    )
     if len(designs):
         job.new_guard().require("initial", designs)
     result = job.empty_result(runs, judge)
     job = dataclasses.replace(job, key=next_key(state_of(seed)))
-    ran_out: list[bool] = []
+    outcomes: set[int] = set()
 
-    def collect(rows: slice, played: tuple[Result, bool]) -> None:
+    def collect(rows: slice, played: tuple[Result, int]) -> None:
         part = played[0]
         result.best[rows], result.picked[rows] = part.best, part.picked
         if result.populations is not None:
             result.populations[rows] = part.populations
-        ran_out.append(played[1])
+        outcomes.add(played[1])
 
     with progress_bar(runs, type(algorithm).__name__, "run", progress) as report:
         if executor is None:
-            ran_out.append(job.play(0, result, judge, threads, report))
+            outcomes.add(job.play(0, result, judge, threads, report))
         else:
             play_on_executor(executor, job, runs, threads, collect, report)
-    if any(ran_out):
-        warnings.warn(f"in some runs, {RAN_OUT}", stacklevel=2)
+    for outcome in outcomes & SHORTAGES.keys():
+        warnings.warn(f"in some runs, {SHORTAGES[outcome]}", stacklevel=2)
     return result
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastiea._support import checks
 from fastiea._support.json_data import as_json, json_key
-from fastiea.kernels.designs.scales import CYCLIC, ORDERED, UNORDERED
+from fastiea.kernels.designs.kinds import CYCLIC, ORDERED, UNORDERED
 from fastiea.kernels.random.elementary import log
 
 MAX_ALLELES = 2**20

@@ -15,25 +15,40 @@ from numba.extending import is_jitted
 from fastiea._support.aliases import Array
 from fastiea.kernels.bits.hashing import slots_for
 from fastiea.kernels.compiler.layout import parts_of
-from fastiea.kernels.designs import guard as kernels
+from fastiea.kernels.designs import freshness, guard
 from fastiea.kernels.designs.fingerprints import new_multipliers
+from fastiea.kernels.designs.replacing import FIRST_CLOCKED_TRY
 from fastiea.kernels.designs.rules import FREE, RULES, Guidance, permits
 from fastiea.rng import Rng
-from fastiea.spaces.space import Space
+from fastiea.spaces.space import Space, free_genes
 
 _PATIENCE_SECONDS = 0.25  # for one design; the search may take up to twice as long to notice
-RAN_OUT = "the space has run out of designs that were not shown before, so some are shown again"
+_NO_PLACES = np.empty(0, np.int64)
+
+SHORTAGES = {
+    guard.RAN_OUT: "the space has run out of designs that were not shown before, so some are "
+    "shown again",
+    guard.CRAMPED: "the rules leave so little room that too few new designs were found, so some "
+    "are shown again",
+}
+"""The warning for each outcome of a round that can still be shown."""
+
+
+class TooTight(ValueError):
+    """The rules of a large space leave a round with no choice."""
 
 
 class Guard:
-    """For one search at a time, on one thread."""
+    """Keeps one search at a time, on one thread, to its rules, locks and verdicts."""
 
-    def __init__(self, space: Space, size: int, repeats: bool, judged: int = 0) -> None:
-        """`judged` is the number of verdicts to make room for."""
-        self.space, self._judged, length = space, 0, math.prod(space.shape)
-        self._error: BaseException | None = None
+    def __init__(
+        self, space: Space, size: int, *, repeats: bool = True, twins: bool = True, given: int = 0
+    ) -> None:
+        """`twins` may stand in one round, and `given` designs open the first."""
+        self.space, length = space, math.prod(space.shape)
         terms = space.forbidden_alleles
-        self.arrays = kernels.Guarding(
+        fresh = freshness.VARIED if twins else freshness.DISTINCT
+        self.arrays = freshness.Guarding(
             RULES.new(
                 chromosomes=space.chromosomes,
                 genes=space.shape[1],
@@ -43,63 +58,81 @@ class Guard:
                 alleles=space.alleles,
                 kinds=space.kinds,
                 locks=FREE,
+                free_genes=length,
+                free=np.arange(length),
                 starts=np.cumsum([0, *map(len, terms)]),
                 combinations=np.reshape([term for each in terms for term in each], (-1, 2)),
                 scales=space.scales,
             ),
-            kernels.GUARD.new(
+            freshness.GUARD.new(
                 length=length,
                 size=size,
                 slots=slots_for(size),
-                freshness=kernels.ANY if repeats else kernels.UNSEEN,
+                freshness=fresh if repeats else freshness.UNSEEN,
+                given=given,
                 multipliers=new_multipliers(length),
             ),
-            np.zeros((2, slots_for(judged)), np.int64),
+            np.zeros((2, 2), np.int64),
         )
         self._rules = parts_of(RULES, self.arrays.rules)
-        self._guard = parts_of(kernels.GUARD, self.arrays.guard)
+        self._head = parts_of(freshness.GUARD, self.arrays.guard).head
         self.active = False  # whether any design could ever have needed replacing
+        self._judged = 0  # at least the number of verdicts in the table
         self._callbacks: list[Any] = []
         self._locks: Array | None = None
+        self._error: BaseException | None = None
         if space.has_rules or not repeats:
-            self._activate()
+            self.activate()
+
+    @property
+    def stages(self) -> tuple[Any, ...]:
+        """The guard's part of `Stages`."""
+        if not self.active:
+            return (guard.unguarded,) * 4
+        return guard.admit_first, guard.record, guard.before_step, guard.settle
 
     def lock(self, locks: Array | None) -> None:
         """Put these locks in force, and no others."""
         if locks is not self._locks:
-            self._activate()
-            self._rules.locks[:] = FREE if locks is None else locks.ravel()
-            self._rules.head["locked"], self._locks = locks is not None, locks
+            self.activate()
+            rules, free = self._rules, free_genes(self.space, locks)
+            rules.locks[:] = FREE if locks is None else locks.ravel()
+            rules.free[:] = np.argsort(~free, axis=None, kind="stable")
+            rules.head["locked"], rules.head["free_genes"] = locks is not None, free.sum()
+            self._locks = locks
 
     def guidance(self, rounds: Sequence[tuple[Array, Array]] = ()) -> Guidance:
         """For an algorithm's `steer`, given the designs and verdicts of rounds with dislikes."""
-        shown = np.array([designs for designs, _ in rounds], np.int64).reshape(
-            -1, *self.space.shape
-        )
+        shown = np.array([designs for designs, _ in rounds], np.int64)
         verdicts = np.array([verdicts for _, verdicts in rounds], np.int64).ravel()
         locks = self._rules.locks.reshape(self.space.shape).copy()
-        return Guidance(shown, verdicts, locks, self.arrays.rules)
+        return Guidance(shown.reshape(-1, *self.space.shape), verdicts, locks, self.arrays.rules)
 
-    def record(self, designs: Array, levels: Array) -> Array:
-        """Give each design its level in turn, and return their old ones."""
-        self._activate()
-        self._judged += len(designs)
+    def make_room(self, verdicts: int) -> None:
+        """Let the table of verdicts take so many more."""
+        self._judged += verdicts
         if 2 * self._judged > (old := self.arrays.verdicts).shape[1]:
-            self._judged = int(np.count_nonzero(old[1])) + len(designs)
+            self._judged = int(np.count_nonzero(old[1])) + verdicts
             larger = np.zeros((2, slots_for(2 * self._judged)), np.int64)
-            kernels.move_verdicts(old, larger)
+            freshness.move_verdicts(old, larger)
             self.arrays = self.arrays._replace(verdicts=larger)
-        levels = np.array(levels, np.int64)
-        kernels.record_verdicts(self.arrays, np.array(designs, order="C"), levels)
-        return levels
 
-    def level_of(self, design: Array) -> int:
-        """The latest verdict on a design."""
-        if not self.active:
-            return kernels.KEPT
-        level = self.record(design[None], np.zeros(1))
-        self.record(design[None], level)
-        return int(level[0])
+    def record(self, shown: Array, kept: Sequence[int], disliked: Sequence[int], rng: Rng) -> None:
+        """Record an answer to a round, given the places that were kept and disliked."""
+        if disliked or self._head["judged"] or self._head["freshness"] == freshness.UNSEEN:
+            self.activate()
+            self.make_room(len(shown))
+            guard.record(self.arrays, designs := shown.copy(), np.array(kept, np.int64), rng)
+            for place in disliked:
+                freshness.set_verdict(self.arrays, designs, place, freshness.DISLIKED)
+
+    def forget(self) -> None:
+        """Drop every verdict."""
+        self.arrays.verdicts[:] = self._judged = self._head["judged"] = 0
+
+    def dislikes(self, design: Array) -> bool:
+        """Whether the latest verdict on a design is a dislike."""
+        return bool(self._head["judged"]) and freshness.is_disliked(self.arrays, design.flatten())
 
     def permits(self, design: Array) -> bool:
         """Whether a design keeps to the rules and locks."""
@@ -108,7 +141,7 @@ class Guard:
         return answer
 
     def require(self, name: str, designs: Array) -> None:
-        """That designs which were given keep to the rules and locks."""
+        """Refuse designs that were given, if one breaks a rule or a lock."""
         for design in designs:
             if not self.permits(design):
                 locks = self._rules.locks
@@ -118,37 +151,33 @@ class Guard:
                 error.add_note(f"It is {self.space.decode(design)}.")
                 raise error
 
-    def settle(
-        self, designs: Array, anchor: Array | None, near: bool, distinct: bool, rng: Rng
-    ) -> bool:
-        """Make a round fit to show, and say whether the space has run out.
-
-        If `distinct`, it avoids twins even in a search with repeats.
-        """
-        head = self._guard.head
-        wanted, head["anchored"] = int(head["freshness"]), anchor is not None
-        self._guard.anchor[:] = 0 if anchor is None else anchor.ravel()
+    def settle(self, designs: Array, distinct: bool, rng: Rng) -> int:
+        """Make a round fit to show, without twins if `distinct`, and give the outcome."""
+        wanted = int(self._head["freshness"])
         try:
-            head["freshness"] = min(wanted, kernels.DISTINCT) if distinct else wanted
-            freshness = kernels.settle(self.arrays, designs, near, rng)
+            self._head["freshness"] = min(wanted, freshness.DISTINCT) if distinct else wanted
+            outcome = guard.settle(self.arrays, designs, _NO_PLACES, rng)
         finally:
-            head["freshness"] = wanted
-        if freshness == kernels.IMPOSSIBLE:
-            self.give_up()
-        return freshness > wanted
+            self._head["freshness"] = wanted
+        if outcome >= guard.TOO_TIGHT:
+            self.give_up(outcome)
+        return outcome
 
-    def give_up(self) -> NoReturn:
-        """Raise the reason why no design was found."""
+    def give_up(self, outcome: int) -> NoReturn:
+        """Raise the reason why no round could be made."""
         self.raise_failure()
         causes = {
             "keeps to the rules": self.space.has_rules,
             "keeps to the locks": self._locks is not None,
-            "is not disliked": (self.arrays.verdicts[1] == kernels.DISLIKED).any(),
+            "is not disliked": (self.arrays.verdicts[1] == freshness.DISLIKED).any(),
         }
-        raise ValueError(
-            f"found no design that {' and '.join(each for each in causes if causes[each])}: "
-            "there are none, or too few to find"
-        )
+        wanted = " and ".join(each for each in causes if causes[each])
+        if outcome == guard.TOO_TIGHT:
+            raise TooTight(
+                f"the rules are too tight to move in: found no other design that {wanted}. Loosen "
+                "them, or choose genes that keep to them by construction"
+            )
+        raise ValueError(f"found no design that {wanted}: there are none, or too few to find")
 
     def raise_failure(self) -> None:
         """If a rule has raised inside a kernel, raise that here."""
@@ -164,8 +193,8 @@ class Guard:
             raised.add_note(f"The space's rule `allowed` was judging {values.tolist()}.")
             raise
 
-    def _activate(self) -> None:
-        """Give the kernels their functions. It is put off, since importing cffi takes a while."""
+    def activate(self) -> None:
+        """Give the kernels their callbacks. This is put off, since importing cffi is slow."""
         if self.active:
             return
         head, allowed, shape = self._rules.head, self.space.allowed, self.space.shape
@@ -174,7 +203,8 @@ class Guard:
             head["allowed"] = compiled.address
         elif allowed is not None:
             head["allowed"] = self._address_of(lambda at: _truth(allowed(_values_at(at, shape))))
-        head["patient"], self.active = self._address_of(_Patience()), True
+        head["patient"] = self._address_of(_Patience())
+        self.active = True
 
     def _address_of(self, function: Callable[[int], int]) -> int:
         def remember(_: Any, error: BaseException, traceback: Any) -> None:
@@ -185,10 +215,10 @@ class Guard:
 
 
 class _Patience:
-    """Asked at `FIRST_CLOCKED_TRY`, and then whenever they have doubled."""
+    """Whether to go on trying: asked at `FIRST_CLOCKED_TRY`, and whenever the tries double."""
 
     def __call__(self, tries: int) -> bool:
-        if tries == kernels.FIRST_CLOCKED_TRY:
+        if tries == FIRST_CLOCKED_TRY:
             self._deadline = time.monotonic() + _PATIENCE_SECONDS
         return time.monotonic() < self._deadline
 

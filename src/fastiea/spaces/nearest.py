@@ -3,8 +3,7 @@
 import numpy as np
 
 from fastiea._support.aliases import Array
-from fastiea.kernels.designs.guard import DISLIKED
-from fastiea.kernels.designs.scales import CYCLIC, UNORDERED
+from fastiea.kernels.designs.kinds import CYCLIC, UNORDERED
 from fastiea.spaces.guard import Guard
 
 
@@ -36,7 +35,7 @@ def _approach(guard: Guard, wanted: Array, design: Array) -> Array:
             step, trial = int(levels[chromosome, gene]), design.copy()
             while step:
                 trial[chromosome, gene] = (design[chromosome, gene] + step) % alleles[gene]
-                if guard.permits(trial) and guard.level_of(trial) != DISLIKED:
+                if guard.permits(trial) and not guard.dislikes(trial):
                     design, moving = trial, True
                     break
                 step = 0 if kinds[gene] == UNORDERED else int(step / 2)

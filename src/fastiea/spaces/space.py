@@ -77,7 +77,7 @@ class Space:
 
     @property
     def kinds(self) -> Array:
-        """For each gene, 0 if it is unordered, 1 if ordered and 2 if cyclic, as a new array."""
+        """The `Kind` of each gene, as a new array of integers."""
         return self._kinds.copy()
 
     @property
@@ -306,3 +306,8 @@ def with_locks(space: Space, locks: Array | None, labels: Any, chromosomes: Any)
 def under_locks(designs: Array, locks: Array | None) -> Array:
     """Designs with every locked gene at its allele: a new array, unless nothing is locked."""
     return designs if locks is None else np.where(locks == FREE, designs, locks)
+
+
+def free_genes(space: Space, locks: Array | None) -> Array:
+    """(chromosomes, genes): whether an algorithm may vary each position."""
+    return np.ones(space.shape, bool) if locks is None else locks == FREE

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
+from fastiea.kernels.designs.kinds import is_scale
 from fastiea.rng import Rng, Seed
 from fastiea.spaces.genes import Ordered, Real
 from fastiea.spaces.space import Space
@@ -37,7 +38,7 @@ def task(kind: str, space: Space, *, seed: Seed = None) -> Task:
     """A freshly drawn taste of one of the `KINDS`, for any space that suits it."""
     if not (isinstance(kind, str) and kind in _USERS):
         raise ValueError(f"kind must be one of {KINDS}, not {kind!r}")
-    if checks.instance("space", space, Space).kinds.any() and kind in unordered.USERS:
+    if is_scale(checks.instance("space", space, Space).kinds).any() and kind in unordered.USERS:
         raise ValueError(f"the kind {kind!r} is for spaces whose genes are all unordered")
     return Task(kind, space, _USERS[kind](space, Rng(seed)))
 

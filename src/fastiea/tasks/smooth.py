@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from fastiea._support.aliases import Array
-from fastiea.kernels.designs.scales import CYCLIC, ORDERED, UNORDERED
+from fastiea.kernels.designs.kinds import CYCLIC, ORDERED, is_scale
 from fastiea.rng import Rng
 from fastiea.spaces.guard import Guard
 from fastiea.spaces.space import Space
@@ -104,7 +104,7 @@ class SmoothUser:
 
     def __init__(self, space: Space, rng: Rng, *, shape: Callable[[int, Rng], Shape]) -> None:
         kinds, counts = (np.tile(each, space.chromosomes) for each in (space.kinds, space.alleles))
-        self._shape, self._ordered, self._counts = space.shape, kinds != UNORDERED, counts
+        self._shape, self._ordered, self._counts = space.shape, is_scale(kinds), counts
         if not self._ordered.any():
             raise ValueError("a smooth taste needs an ordered gene")
         self._cyclic = kinds[self._ordered] == CYCLIC
@@ -137,7 +137,7 @@ class SmoothUser:
 
 def _ideal_design(space: Space, rng: Rng) -> Array:
     """Away from the ends of the scales, and if there are rules, on the edge of what they allow."""
-    rules, margin = Guard(space, 1, True), 0.1 * (space.kinds == ORDERED)
+    rules, margin = Guard(space, 1), 0.1 * (space.kinds == ORDERED)
     shares = margin + (1 - 2 * margin) * rng.random((1000, *space.shape))
     designs = (shares * space.alleles).astype(int)
     inside = next(filter(rules.permits, designs), None)

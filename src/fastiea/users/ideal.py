@@ -11,7 +11,7 @@ from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.judging import IDEAL, judge_by_ideal
-from fastiea.kernels.designs.scales import UNORDERED, new_metric
+from fastiea.kernels.designs.kinds import UNORDERED, new_metric
 from fastiea.spaces.space import Designs, Space, given_designs
 from fastiea.users.protocol import DataUser, Judge, design_rows
 

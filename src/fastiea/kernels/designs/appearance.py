@@ -136,15 +136,23 @@ def appearance_reset(state: Array, alleles: Array, alpha: float) -> None:
     state[0], state[1] = len(alleles), capacity_of(len(alleles), len(state))
     parts = parts_of(ARRAY, state)
     head = parts.head
-    head.count = head.anchor = head.log_cells = 0
+    head.count = head.anchor = 0
     head.alpha, head.growth = alpha, log1p(alpha)
     head.period = int64(min(max(_LOG_HEADROOM / head.growth, 1.0), float(1 << 62)))
-    for count in alleles:
-        head.log_cells += log(float(count))
     for gene in range(len(parts.ring)):
         parts.ring[gene] = alleles[gene % len(alleles)]
     for slot in range(len(parts.slots)):
         parts.slots[slot] = EMPTY
+    count_cells(state, alleles)
+
+
+@short_kernel
+def count_cells(state: Array, alleles: Array) -> None:
+    """Spread the floor over the cells of genes with these counts: all, or those not locked."""
+    head = parts_of(ARRAY, state).head
+    head.log_cells = 0.0
+    for count in alleles:
+        head.log_cells += log(float(count))
     _rebuild(state)
 
 

@@ -23,9 +23,10 @@ from fastiea.kernels.random.splitmix import advance, other_allele, to_index
 
 _REMOVER = Layout(
     "CloneRemover",
-    lambda variable_genes, length, slots, room: {
+    lambda length, slots, room: {
         "distinct": int,  # the rows that are kept free of clones
-        "variable": (int64, variable_genes),  # the positions that have more than one allele
+        "variable_genes": int,
+        "variable": (int64, length),  # first, the positions that are free and have several alleles
         "multipliers": (uint64, length + LANES),
         "seen": (int64, slots),  # a hash table of fingerprints
         "clones": (int64, room),  # rows
@@ -38,17 +39,16 @@ def at_most_designs(limit: int, alleles: Array) -> int:
     return min(limit, math.prod(alleles[alleles > 1][: limit.bit_length()].tolist()))
 
 
-def new_clone_remover(alleles: Array, chromosomes: int, rows: int) -> Array:
-    """The state that keeps `rows` rows distinct, or as many as the space has designs."""
-    counts = np.tile(alleles, chromosomes)
-    variable, distinct = np.flatnonzero(counts > 1), at_most_designs(rows, counts)
+def new_clone_remover(alleles: Array, free: Array, rows: int) -> Array:
+    """The state that keeps `rows` rows distinct, or as many as the `free` genes have designs."""
+    counts = np.where(free, alleles, 1).ravel()
     return _REMOVER.new(
-        variable_genes=len(variable),
         length=len(counts),
-        slots=slots_for(4 * distinct),
-        room=max(distinct, 2),
-        distinct=distinct,
-        variable=variable,
+        slots=slots_for(4 * rows),
+        room=max(rows, 2),
+        distinct=at_most_designs(rows, counts),
+        variable_genes=np.count_nonzero(counts > 1),
+        variable=np.argsort(counts == 1, kind="stable"),
         multipliers=new_multipliers(len(counts)),
     )
 
@@ -72,7 +72,7 @@ def _change_listed(
     for first in range(0, count, SITE_SPAN):
         places = flat_view(sites, 0, min(SITE_SPAN, count - first))
         for k in range(len(places)):
-            place = parts.variable[uint64(to_index(advance(rng), len(parts.variable)))]
+            place = parts.variable[uint64(to_index(advance(rng), parts.head.variable_genes))]
             places[k] = parts.clones[uint64(first + k)] * rows.shape[1] + place
         propose(source, genes, places, rng, proposals)
         for k, at in enumerate(places):
@@ -96,7 +96,8 @@ def remove_clones(
     """
     parts, (rows, _) = parts_of(_REMOVER, state), as_rows(shown)
     parts.clones[0], parts.clones[1] = 0, 1
-    _change_listed(parts, alleles, rows, changed * (len(parts.variable) > 0), propose, source, rng)
+    if parts.head.variable_genes:
+        _change_listed(parts, alleles, rows, changed, propose, source, rng)
     count = parts.head.distinct
     for slot in range(len(parts.seen)):
         parts.seen[slot] = 0

@@ -25,8 +25,8 @@ from fastiea.kernels.compiler.simd import (
     sum_floats,
 )
 from fastiea.kernels.compiler.views import pinned, retyped
+from fastiea.kernels.designs.kinds import in_ranges
 from fastiea.kernels.designs.operators import as_rows
-from fastiea.kernels.designs.scales import in_ranges
 from fastiea.kernels.random.draws import to_normal
 from fastiea.kernels.random.elementary import as_floats
 from fastiea.kernels.random.splitmix import advance, to_unit
@@ -90,9 +90,10 @@ def _sum_points(table: Array, designs: Array, out: Array) -> None:
 @inline
 def add_noise(noise: float, rng: Stream, scores: Array, utilities: Array) -> None:
     """Keep the scores as utilities, and give each a normal error."""
-    for k in range(len(scores) if noise else 0):
-        utilities[k] = scores[k]
-        scores[k] += noise * to_normal(advance(rng), advance(rng))
+    if noise:
+        for k in range(len(scores)):
+            utilities[k] = scores[k]
+            scores[k] += noise * to_normal(advance(rng), advance(rng))
 
 
 @short_kernel
@@ -136,21 +137,20 @@ def judge_by_ideal(
         squares, total = splat(0.0), parts.head.bluntness
         for at in range(0, length, LANES):
             levels = _from_ideal(parts, designs[k], at)
-            way, apart = in_ranges(levels, parts.metric, at), minimum(levels * levels, 1.0)
-            squares += load(parts.weights, at) * maximum(
-                way * way, apart * load(parts.unordered, at)
-            )
+            difference = in_ranges(levels, parts.metric, at)
+            other_label = minimum(levels * levels, 1.0) * load(parts.unordered, at)
+            squares += load(parts.weights, at) * maximum(difference * difference, other_label)
         for tilt in parts.tilts:
             leans = splat(0.0)
             for at in range(0, length, LANES):
-                leans += load(tilt, at) * in_ranges(
-                    _from_ideal(parts, designs[k], at), parts.metric, at
-                )
+                levels = _from_ideal(parts, designs[k], at)
+                leans += load(tilt, at) * in_ranges(levels, parts.metric, at)
             total += sum_floats(leans) * sum_floats(leans)
         scores[k] = parts.head.top - math.sqrt(total + sum_floats(squares))
-        for at in range(length if parts.head.entries else 0):
-            if parts.starts[at] >= 0:
-                scores[k] += parts.points[uint64(parts.starts[at] + designs[k, at])]
+        if parts.head.entries:
+            for at in range(length):
+                if parts.starts[at] >= 0:
+                    scores[k] += parts.points[uint64(parts.starts[at] + designs[k, at])]
     add_noise(parts.head.noise, moment.rng, scores, utilities)
 
 

@@ -39,7 +39,7 @@ from fastiea.kernels.compiler.simd import (
     where,
 )
 from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
-from fastiea.kernels.designs.scales import CYCLIC, UNORDERED, fold, folding, the_short_way
+from fastiea.kernels.designs.kinds import CYCLIC, UNORDERED, fold, folding, the_short_way
 from fastiea.kernels.random.elementary import as_floats, as_words, nearest
 from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, to_bell, to_unit
 

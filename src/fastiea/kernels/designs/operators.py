@@ -15,6 +15,7 @@ from fastiea.kernels.compiler.jit import inline, short_kernel
 from fastiea.kernels.compiler.scalars import high_product, trailing_zeros, unpredictable
 from fastiea.kernels.compiler.simd import LANES, load_first, popcount, store_first, where
 from fastiea.kernels.compiler.views import flat_view, rows_view, stack_array
+from fastiea.kernels.designs.kinds import is_scale
 from fastiea.kernels.random.elementary import log, log1p
 from fastiea.kernels.random.splitmix import (
     ALL_BITS,
@@ -123,7 +124,7 @@ def list_sites(first: int, genes: int, rate: float, key: Word, sites: Array) -> 
 def mutate_unordered(
     designs: Array, alleles: Array, kinds: Array | None, mu: float, rng: Stream
 ) -> None:
-    """Each gene whose kind is 0 becomes, with probability mu, one of its other alleles.
+    """Each unordered gene becomes, with probability mu, one of its other alleles.
 
     It serves a round. For thousands of genes or other dtypes, there is `vary_genes`.
     """
@@ -137,7 +138,7 @@ def mutate_unordered(
             gene = gene_at(at, len(alleles))
             other = other_allele(words[k], genes[at], alleles[gene])
             genes[at] = (
-                other if kinds is None else unpredictable(kinds[gene] == 0, other, genes[at])
+                other if kinds is None else unpredictable(is_scale(kinds[gene]), genes[at], other)
             )
 
 

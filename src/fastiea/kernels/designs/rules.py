@@ -13,7 +13,7 @@ from fastiea.kernels.compiler.jit import inline, kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.scalars import call_c
 from fastiea.kernels.compiler.views import flat_view, rows_view
-from fastiea.kernels.designs.operators import copy_row
+from fastiea.kernels.designs.operators import copy_row, gene_at
 from fastiea.kernels.designs.scales import SCALE_ROWS, fill_values
 
 FREE = -1
@@ -25,10 +25,12 @@ RULES = Layout(
         "allowed": int,  # `int64 allowed(values)` gives 1, 0, or -1 if it raised; or no address
         "patient": int,  # `int64 patient(tries)` gives 1 to go on searching, 0, or -1
         "failed": int,  # one of those raised, and `values` holds what the rule was given
-        "locked": int,  # positions
+        "locked": int,  # whether any position is
+        "free_genes": int,
         "alleles": (int64, genes),
         "kinds": (int64, genes),
         "locks": (int64, chromosomes * genes),
+        "free": (int64, chromosomes * genes),  # first, the positions that are not locked
         "starts": (int64, forbidden + 1),  # of each forbidden combination's terms
         "combinations": (int64, terms, 2),  # a gene and an allele
         "scales": (float64, SCALE_ROWS, scaled),
@@ -67,13 +69,27 @@ def forbidding(rules: Any, chromosome: Array) -> int:
 @inline
 def apply_locks(rules: Any, design: Array) -> None:
     """Give every locked gene its allele."""
-    for at in range(len(design) if rules.head.locked else 0):
-        design[at] = design[at] if rules.locks[at] == FREE else rules.locks[at]
+    if rules.head.locked:
+        impose(rules.locks, design)
+
+
+@inline
+def impose(locks: Array, design: Array) -> None:
+    """`apply_locks`, given just the array of locks."""
+    for at in range(len(design)):
+        design[at] = design[at] if locks[at] == FREE else locks[at]
+
+
+@inline
+def gene_of(rules: Any, at: int) -> tuple[int, int]:
+    """The allele count and the kind at a position."""
+    gene = gene_at(uint64(at), rules.head.genes)
+    return rules.alleles[gene], rules.kinds[gene]
 
 
 @inline
 def ask(rules: Any, address: int, argument: int) -> bool:
-    """Call one of the two functions. Once either has failed, the answer is always no."""
+    """Call `allowed` or `patient`. Once either has raised, the answer is always no."""
     if rules.head.failed:
         return False
     answer = call_c(address, (argument,))
@@ -92,10 +108,10 @@ def keeps_rules(rules: Any, design: Array) -> bool:
 @inline
 def keeps_rules_with(rules: Any, design: Array, values: Array) -> bool:
     """`keeps_rules` for a design whose values are known, or not needed."""
-    genes = rules.head.genes
-    for first in range(0, len(design) if rules.head.forbidden else 0, genes):
-        if forbidding(rules, flat_view(design, first, genes)) >= 0:
-            return False
+    if rules.head.forbidden:
+        for first in range(0, len(design), rules.head.genes):
+            if forbidding(rules, flat_view(design, first, rules.head.genes)) >= 0:
+                return False
     if not rules.head.allowed or rules.head.failed:
         return not rules.head.failed
     answer = ask(rules, rules.head.allowed, int64(values.ctypes.data))
@@ -106,9 +122,9 @@ def keeps_rules_with(rules: Any, design: Array, values: Array) -> bool:
 
 @kernel
 def permits(state: Array, design: Array) -> bool:
-    """Whether a design keeps to the locks as well."""
+    """Whether a design keeps to the rules and the locks."""
     rules = parts_of(RULES, state)
-    for at in range(len(design) if rules.head.locked else 0):
+    for at in range(len(design)):
         if rules.locks[at] != FREE and rules.locks[at] != design[at]:
             return False
     return keeps_rules(rules, design)

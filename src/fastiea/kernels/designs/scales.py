@@ -1,11 +1,6 @@
-"""Ordered genes, whose alleles are levels of a scale: their values, distances and steps.
-
-`kinds` has UNORDERED, ORDERED or CYCLIC for each gene. A `spread` is the standard deviation of a
-step, as a share of the gene's range.
-"""
+"""Whole rounds of genes on scales: their values, and the steps that mutate them."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numba import int64
@@ -17,18 +12,16 @@ from fastiea.kernels.compiler.simd import (
     at_most,
     load,
     load_first,
-    minimum,
     splat,
     store,
     store_first,
     where,
 )
 from fastiea.kernels.compiler.views import stack_array
+from fastiea.kernels.designs.kinds import fold, folding, is_scale
 from fastiea.kernels.designs.operators import as_rows, mutate_unordered
 from fastiea.kernels.random.elementary import as_floats, as_words, exp, nearest
 from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, to_bell, to_units
-
-UNORDERED, ORDERED, CYCLIC = range(3)
 
 # The rows of a table of scales, which has a column for each position of a design and whole vectors.
 # Allele a has the value (OFFSET + a * SLOPE) / DIVISOR, or if LOG the exponential of that.
@@ -43,27 +36,21 @@ _NARROWING, _FULL_ROUND = 0.27, 8  # after so many new designs have all lost to 
 @inline
 def fill_values(scales: Array, designs: Array, out: Array) -> None:
     """The value of every gene of the rows of `designs`. Without scales, that is its allele."""
-    (rows, length), width = designs.shape, scales.shape[1]
-    if not width:
+    rows, length = designs.shape
+    if not scales.size:
         whole = designs.size & -LANES
         for at in range(0, whole, LANES):
             store(out, at, as_floats(load(designs, at)))
-        store_first(
-            out,
-            whole,
-            designs.size - whole,
-            as_floats(load_first(designs, whole, designs.size - whole)),
-        )
+        rest = designs.size - whole
+        store_first(out, whole, rest, as_floats(load_first(designs, whole, rest)))
         return
     for first in range(0, length, LANES):
-        count, logs = min(LANES, length - first), at_most(splat(1.0), load(scales[LOG], first))
-        offset, slope, divisor = (
-            load(scales[OFFSET], first),
-            load(scales[SLOPE], first),
-            load(scales[DIVISOR], first),
-        )
+        count = min(LANES, length - first)
+        offset, slope = load(scales[OFFSET], first), load(scales[SLOPE], first)
         low, high = load(scales[FIRST_VALUE], first), load(scales[LAST_VALUE], first)
-        last, divided = load(scales[LAST_ALLELE], first), at_most(splat(2.0), divisor)
+        last, divisor = load(scales[LAST_ALLELE], first), load(scales[DIVISOR], first)
+        logs = at_most(splat(1.0), load(scales[LOG], first))
+        divided = at_most(splat(2.0), divisor)
         for row in range(rows):
             allele = as_floats(load_first(designs, row * length + first, count))
             value = offset + allele * slope
@@ -86,67 +73,14 @@ def values_of(scales: Array, designs: Array, out: Array) -> None:
     fill_values(scales, designs, out)
 
 
-@inline
-def the_short_way(difference: Any, period: Any, frequency: Any) -> Any:
-    """A difference around a circle. `frequency` is 1 / period, or 0 where there is no circle."""
-    return difference - period * nearest(difference * frequency)
-
-
-def new_metric(alleles: Array, kinds: Array, chromosomes: int) -> Array:
-    """For each position and a spare vector: one level as a share of the range, and its circle."""
-    cyclic = kinds == CYCLIC
-    rows = [1 / np.maximum(alleles - 1 + cyclic, 1), alleles * cyclic, cyclic / alleles]
-    return np.pad(np.tile(rows, chromosomes), ((0, 0), (0, LANES)))
-
-
-@inline
-def in_ranges(levels: Any, metric: Array, at: int) -> Any:
-    """A vector of differences in levels, from position `at` on, in units of each gene's range."""
-    return the_short_way(levels, load(metric[1], at), load(metric[2], at)) * load(metric[0], at)
-
-
-@inline
-def folding(count: int, kind: int) -> tuple[float, float]:
-    """A scale's `period` and `mirror`. One that has ends repeats by being reflected in them."""
-    period = float(count if kind == CYCLIC else max(2 * count - 2, 1))
-    return period, math.inf if kind == CYCLIC else period
-
-
-@inline
-def fold(level: Any, period: Any, mirror: Any) -> Any:
-    """Bring whole levels back onto their scale, as `folding` describes it."""
-    level = level - period * nearest((level + 0.5) / period - 0.5)
-    return minimum(level, mirror - level)
-
-
-@inline
-def onto_scale(level: float, count: int, kind: int) -> float:
-    """Round and `fold` one gene's level."""
-    period, mirror = folding(count, kind)
-    return fold(nearest(level), period, mirror)
-
-
-@inline
-def levels_to(target: float, level: float, count: int, kind: int) -> float:
-    """The signed distance along a scale."""
-    return the_short_way(target - level, float(count), (kind == CYCLIC) / count)
-
-
-@inline
-def step_length(word: Word, count: int, spread: float) -> float:
-    """A step of at least one level, either way."""
-    levels = to_bell(word) * spread * count
-    return math.copysign(max(abs(nearest(levels)), 1.0), levels)
-
-
 def first_spread(ordered_genes: int) -> float:
-    """Smaller in a long design, all of whose genes move at once."""
+    """The spread to begin with. It is smaller in a long design, whose genes all move at once."""
     return max(min(0.25 * math.sqrt(3 / max(ordered_genes, 1)), WIDEST), NARROWEST)
 
 
 @inline
 def adapted_spread(spread: float, winner: int, kept: int, size: int) -> float:
-    """Narrower if the `winner` was one of the `kept` old picks that opened its round; else wider.
+    """The next spread: narrower if row `winner` is among the `kept` old picks, and else wider.
 
     Picks made at random widen it a little, so steps grow until they can be told apart.
     """
@@ -172,23 +106,24 @@ def step_scales(
     Where that is no step at all, it moves one level with the overall probability `least`.
     """
     rows, length = as_rows(designs)
-    facts, counters, gene = stack_array(_FACTS, np.float64), counters_at(key, 0), 0
+    facts = stack_array(_FACTS, np.float64)  # each lane's deviation, period, mirror and chance
+    counters, gene = counters_at(key, 0), 0
     for first in range(0, length, LANES):
         for lane in range(LANES):
             count, kind = alleles[gene], int64(kinds[gene])
-            facts[lane] = spread * count if kind else 0.0
+            facts[lane] = spread * count if is_scale(kind) else 0.0
             facts[LANES + lane], facts[2 * LANES + lane] = folding(count, kind)
-            facts[3 * LANES + lane] = chance if kind else 0.0
+            facts[3 * LANES + lane] = chance if is_scale(kind) else 0.0
             gene = gene + 1 if gene + 1 < len(alleles) else 0
         width, chances = min(LANES, length - first), load(facts, 3 * LANES)
         fixed = at_most(chances, splat(0.0))
         for at in range(first, rows.size, length):
-            bell, old = to_bell(mix(counters)), load_first(rows, at, width)
-            move, spared = nearest(bell * load(facts, 0)), fixed
+            normal, old = to_bell(mix(counters)), load_first(rows, at, width)
+            move, spared = nearest(normal * load(facts, 0)), fixed
             still = at_most(move * move, splat(0.0))
             if chance < 1.0 or still & ~fixed:  # on fine scales, the default needs no coins
                 coin = to_units(mix(counters + STRIDE))
-                one_level = where(at_most(bell, splat(0.0)), splat(-1.0), splat(1.0))
+                one_level = where(at_most(normal, splat(0.0)), splat(-1.0), splat(1.0))
                 move = where(still & ~at_most(splat(least), coin), one_level, move)
                 spared = at_most(chances, coin)
             new = fold(as_floats(old) + move, load(facts, LANES), load(facts, 2 * LANES))
@@ -205,7 +140,7 @@ def mutate_by_kind(
     rates: tuple[float, float, float],
     rng: Stream,
 ) -> None:
-    """`ordered` counts a chromosome's ordered genes. The rates are mu, ordered_mu and spread."""
+    """Mutate labels and step scales, of which a chromosome has `ordered`."""
     mu, ordered_mu, spread = rates
     if not ordered:
         mutate_unordered(designs, alleles, None, mu, rng)

@@ -20,10 +20,10 @@ from fastiea.kernels.compiler.simd import (
     store,
     sum_floats,
 )
-from fastiea.kernels.designs.guard import nudge
+from fastiea.kernels.designs.kinds import CYCLIC, is_scale, levels_to, onto_scale
 from fastiea.kernels.designs.operators import copy_row, gene_at
+from fastiea.kernels.designs.replacing import nudge
 from fastiea.kernels.designs.rules import FREE, keeps_rules
-from fastiea.kernels.designs.scales import CYCLIC, levels_to, onto_scale
 from fastiea.kernels.learning.model import TRAJECTORIES, Model, centres_start
 from fastiea.kernels.learning.posterior import distance
 from fastiea.kernels.random.splitmix import advance, to_index, to_unit
@@ -149,7 +149,7 @@ def _climb(parts: Any, model: Model, rules: Any, design: Array, target: Array, r
             count, kind = rules.alleles[gene], rules.kinds[gene]
             if to_unit(advance(rng)) < chance * chance:
                 way = levels_to(target[at], design[at], count, kind) * part
-                if kind:
+                if is_scale(kind):
                     _set_level(rules, trial, at, design[at] + way)
                 else:
                     trial[at] = target[at]

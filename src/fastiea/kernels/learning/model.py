@@ -23,8 +23,8 @@ from fastiea.kernels.compiler.jit import inline, kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.compiler.views import designs_view, flat_view
+from fastiea.kernels.designs.kinds import is_scale, new_metric
 from fastiea.kernels.designs.operators import as_rows, copy_row, randomise_designs
-from fastiea.kernels.designs.scales import UNORDERED, new_metric
 from fastiea.kernels.random.elementary import log
 
 # A position holds these, on a log scale; then `shared`, `own`, centres, log weights, tilts.
@@ -93,7 +93,7 @@ MODEL = Layout("Model", _declare)
 
 def first_values(alleles: Array, kinds: Array, chromosomes: int) -> dict[str, Any]:
     """The sizes and constants of `MODEL` for a space, other than `shown` and `memory`."""
-    counts, ordered = np.tile(alleles, chromosomes), np.tile(kinds, chromosomes) != UNORDERED
+    counts, ordered = np.tile(alleles, chromosomes), is_scale(np.tile(kinds, chromosomes))
     labels, axes = np.flatnonzero(~ordered), np.flatnonzero(ordered)
     metric = new_metric(alleles, kinds, chromosomes)[:, axes]
     medians = np.array(_LOG_MEDIANS)

@@ -8,8 +8,8 @@ from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.views import flat_view
 from fastiea.kernels.designs import operators, scales
+from fastiea.kernels.designs.kinds import UNORDERED, is_scale
 from fastiea.kernels.designs.rules import RULES, permits
-from fastiea.kernels.designs.scales import CYCLIC, ORDERED, UNORDERED
 from fastiea.kernels.public.arguments import (
     ALLELE,
     GENES,
@@ -89,8 +89,8 @@ def mutate_by_kind(
     )
     ordered = 0
     for kind in kinds:
-        refuse("mutate_by_kind", KIND * (kind != UNORDERED and kind != ORDERED and kind != CYCLIC))
-        ordered += kind != UNORDERED
+        refuse("mutate_by_kind", KIND * (kind != UNORDERED and not is_scale(kind)))
+        ordered += is_scale(kind)
     rates = float64(mu), float64(ordered_mu), float64(spread)
     scales.mutate_by_kind(designs, alleles, kinds, ordered, rates, rng)
 

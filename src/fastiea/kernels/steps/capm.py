@@ -10,14 +10,10 @@ from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.views import flat_view
 from fastiea.kernels.designs.appearance import draw_references, reward_rows
 from fastiea.kernels.designs.clones import remove_clones
-from fastiea.kernels.designs.operators import cross_picks, gene_at, mutate_by
-from fastiea.kernels.designs.scales import (
-    UNORDERED,
-    levels_to,
-    onto_scale,
-    step_length,
-    step_scales,
-)
+from fastiea.kernels.designs.kinds import is_scale, levels_to, onto_scale, step_length
+from fastiea.kernels.designs.operators import as_rows, cross_picks, gene_at, mutate_by
+from fastiea.kernels.designs.rules import impose
+from fastiea.kernels.designs.scales import step_scales
 from fastiea.kernels.random.splitmix import advance, to_index
 from fastiea.kernels.steps.sga import adapt, mutate_children, mutation_parts
 
@@ -32,7 +28,11 @@ CAPM = Layout(
         "oriented": int,
         "mutate_elites": int,
         "distinct_start": int,
+        "locked": int,  # whether any position is
+        "varying": int,
         "alleles": (int64, genes),
+        "locks": (int64, chromosomes * genes),
+        "teachers": (int64, chromosomes),  # first, the `varying` chromosomes that have a free gene
         "cells": (int64, chromosomes, genes),  # a pick, in bins
         "remover": (float64, remover_size),
         "array": (int64, array_size),
@@ -47,12 +47,12 @@ def _step_toward_bins(state: Array, genes: Array, sites: Array, rng: Stream, out
     for k, at in enumerate(sites):
         gene = gene_at(at, len(parts.kinds))
         count, kind, level = parts.alleles[gene], parts.kinds[gene], float(genes[at])
-        if kind != UNORDERED:
+        if is_scale(kind):
             bins = min(count, BINS)
             low, high = -(-out[k] * count // bins), -(-(out[k] + 1) * count // bins)
-            way = levels_to(low + to_index(advance(rng), high - low), level, count, kind)
+            distance = levels_to(low + to_index(advance(rng), high - low), level, count, kind)
             length = abs(step_length(advance(rng), count, parts.head.spread))
-            out[k] = onto_scale(level + max(-length, min(way, length)), count, kind)
+            out[k] = onto_scale(level + max(-length, min(distance, length)), count, kind)
 
 
 @inline
@@ -66,12 +66,14 @@ def _propose(state: Array, genes: Array, sites: Array, rng: Stream, out: Array) 
 
 @inline
 def _reward(parts: Any, pick: Array) -> None:
-    if parts.head.ordered:
-        for chromosome in range(len(pick)):
+    """Equation (3). A chromosome that is wholly locked says nothing of the person's picks."""
+    as_it_is = not (parts.head.ordered or parts.head.locked)
+    if not as_it_is:
+        for k in range(parts.head.varying):
             for gene, count in enumerate(parts.alleles):
-                bins = min(count, BINS) if parts.kinds[gene] else count
-                parts.cells[chromosome, gene] = pick[chromosome, gene] * bins // count
-    reward_rows(parts.array, parts.cells if parts.head.ordered else pick)
+                bins = min(count, BINS) if is_scale(parts.kinds[gene]) else count
+                parts.cells[k, gene] = pick[parts.teachers[k], gene] * bins // count
+    reward_rows(parts.array, pick if as_it_is else parts.cells[: parts.head.varying])
 
 
 @short_kernel
@@ -101,4 +103,7 @@ def capm_step(
             step_scales(children, alleles, parts.kinds, free, 0.0, head.spread, advance(rng))
     else:
         mutate_children(parts, children, alleles, rng)
+    if head.locked:  # or designs that differ only in locked genes would pass for distinct
+        for design in as_rows(shown)[0]:
+            impose(parts.locks, design)
     remove_clones(parts.remover, alleles, shown, elites * head.mutate_elites, _propose, state, rng)

@@ -15,8 +15,8 @@ from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.scalars import unpredictable
 from fastiea.kernels.compiler.simd import LANES, bits_of, load, minimum, splat, square, store
 from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
+from fastiea.kernels.designs.kinds import the_short_way
 from fastiea.kernels.designs.operators import as_rows, cross_picks
-from fastiea.kernels.designs.scales import the_short_way
 from fastiea.kernels.random.elementary import as_floats
 from fastiea.kernels.steps.sga import adapt, mutate_children, mutation_parts
 
@@ -27,30 +27,34 @@ FPGA = Layout(
     lambda genes, chromosomes, packs, leaves, length: {  # `genes` counts the copies too
         **mutation_parts(genes),
         "population": int,
+        "in_ranges": int,  # whether distances are in units of each gene's range
+        "free_genes": int,
+        "free": (int64, length),  # first, the positions that are not locked
         "alleles": (int64, genes),
         "bred": (uint64, packs, chromosomes, genes),  # copies of each pick, then the children
         "least": (uint64, 2 * leaves),  # see `_hold_knockout`; `leaves` is a power of 2
         "nearest": (int64, 2 * leaves),
-        "metric": (float64, 3, length + LANES),  # see `scales.new_metric`
+        "metric": (float64, 3, length + LANES),  # see `kinds.new_metric`
     },
 )
 
 
 @inline
-def _nearer_in_alleles(pack: Array, first: Array, second: Array) -> Word:
+def _nearer_in_alleles(pack: Array, first: Array, second: Array, free: Array) -> Word:
     """Step 3: the squared distances to the nearer pick. Squares sort as the distances do."""
     to_first = to_second = splat(uint64(0))
-    for at in range(0, len(pack), LANES):
+    for position in free:
+        at = position * LANES
         to_first += square(load(pack, at) - load(first, at))
         to_second += square(load(pack, at) - load(second, at))
     return minimum(to_first, to_second)
 
 
 @inline
-def _nearer_in_ranges(pack: Array, first: Array, second: Array, metric: Array) -> Word:
-    """The same in units of each gene's range, as the bits of floats, which sort alike."""
+def _nearer_in_ranges(pack: Array, first: Array, second: Array, free: Array, metric: Array) -> Word:
+    """Those distances in units of each gene's range, as the bits of floats, which sort alike."""
     to_first = to_second = splat(0.0)
-    for position in range(len(pack) // LANES):
+    for position in free:
         unit, period, frequency = metric[0, position], metric[1, position], metric[2, position]
         at = position * LANES
         a = the_short_way(as_floats(load(pack, at) - load(first, at)), period, frequency) * unit
@@ -106,7 +110,8 @@ def fpga_step(
     state: Array, alleles: Array, shown: Array, picks: Array, scores: Array, rng: Stream
 ) -> None:
     """Breed M designs, and show those of the best predicted fitness: the nearest to a pick."""
-    parts, (designs, length), kept = parts_of(FPGA, state), as_rows(shown), len(picks)
+    parts, kept = parts_of(FPGA, state), len(picks)
+    designs, length = as_rows(shown)
     if not 0 < kept <= min(len(designs), 2):
         raise ValueError("the FPGA's step takes one pick or two")
     children = parts.head.population - kept
@@ -116,11 +121,12 @@ def fpga_step(
 
     packs, _ = as_rows(bred)
     first, second = packs[0], packs[kept - 1]
+    free = flat_view(parts.free, 0, parts.head.free_genes)
     for k in range(len(packs) - kept):
-        if parts.head.ordered:
-            distances = _nearer_in_ranges(packs[kept + k], first, second, parts.metric)
+        if parts.head.in_ranges:
+            distances = _nearer_in_ranges(packs[kept + k], first, second, free, parts.metric)
         else:
-            distances = _nearer_in_alleles(packs[kept + k], first, second)
+            distances = _nearer_in_alleles(packs[kept + k], first, second, free)
         store(parts.least, parts.head.leaves + k * LANES, distances)
     _hold_knockout(parts.least, parts.nearest, children)
     for row in range(len(designs)):

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from numba import float64, int64, uint64
+from numba import float64
 
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.simd import LANES, load, store
-from fastiea.kernels.designs.fingerprints import fingerprint, slot_of
-from fastiea.kernels.designs.guard import nudge
 from fastiea.kernels.designs.operators import as_rows, copy_row
 from fastiea.kernels.designs.rules import RULES, Guidance, apply_locks, keeps_rules
 from fastiea.kernels.learning.choosing import (
@@ -29,15 +27,12 @@ MEMORY = 100
 
 _LEAPS, _FEWEST_LEAPS = 130, 3  # of a trajectory, times the answers that it must go through
 _CHALLENGERS = 3
-_NUDGE = 0.01  # of an ordered gene's range
 
 LEARNER = Layout(
     "Learner",
-    lambda model_size, cells, labels, axes, shown, slots: {
+    lambda model_size, cells, labels, axes, shown: {
         "model": (float64, model_size),
         **choosing_parts(cells, labels, axes, shown),
-        "multipliers": (uint64, labels + axes + LANES),
-        "in_round": (int64, slots),  # a hash table of fingerprints
     },
 )
 
@@ -89,40 +84,13 @@ def _steer_clear(parts: Any, model: Model, rules: Any, rows: Array, rng: Stream)
                 copy_row(parts.trial, design)
 
 
-@helper
-def _make_distinct(parts: Any, rules: Any, rows: Array, afresh: bool, rng: Stream) -> None:
-    """Change each design that is already in the round: as little as will do, or else `afresh`."""
-    in_round, trial, patience = parts.in_round, parts.trial, max(64 * len(rows), 1024)
-    for slot in range(len(in_round)):
-        in_round[slot] = 0
-    for design in rows:
-        mark = fingerprint(design, parts.multipliers)
-        for tries in range(patience if in_round[slot_of(in_round, mark)] else 0):
-            if tries < 16:
-                copy_row(design, trial)
-            if afresh:
-                _draw_afresh(rules, trial, rng)
-            else:
-                nudge(rules, trial, to_index(advance(rng), len(design)), _NUDGE * (1 + tries), rng)
-            tried = fingerprint(trial, parts.multipliers)
-            if not in_round[slot_of(in_round, tried)] and keeps_rules(rules, trial):
-                copy_row(trial, design)
-                mark = tried
-                break
-            patience = 0 if tries == patience - 1 else patience  # there seem to be no more designs
-        in_round[slot_of(in_round, mark)] = mark
-
-
 @kernel
 def learner_steer(
     state: Array, alleles: Array, shown: Array, guidance: Guidance, rng: Stream
 ) -> None:
     """Record any dislikes, update the posterior, and fill the round from it."""
-    parts, rules, (rows, _) = (
-        parts_of(LEARNER, state),
-        parts_of(RULES, guidance.rules),
-        as_rows(shown),
-    )
+    parts, rules = parts_of(LEARNER, state), parts_of(RULES, guidance.rules)
+    rows, _ = as_rows(shown)
     model = parts_of(MODEL, parts.model)
     for first in range(0, len(guidance.shown), len(rows)):
         last = first + len(rows)
@@ -140,4 +108,3 @@ def learner_steer(
     elif model.head.recorded:
         advance_chains(parts.model, leaps, True, rng)
         _steer_clear(parts, model, rules, rows, rng)
-    _make_distinct(parts, rules, rows, model.head.round == 0, rng)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import float64, uint64
+from numba import float64, int64, uint64
 
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import inline, short_kernel
@@ -32,12 +32,14 @@ from fastiea.kernels.random.splitmix import (
 
 PBIL = Layout(
     "PBIL",
-    lambda matrix_size: {
+    lambda matrix_size, chromosomes: {
         "mu": float,
         "alpha": float,
         "shift": float,
         "shared": int,
+        "varying": int,
         "matrix": (float64, matrix_size),
+        "teachers": (int64, chromosomes),  # first, the `varying` chromosomes that have a free gene
     },
 )
 
@@ -54,7 +56,7 @@ def _learn(matrix: Any, best: Array, rate: float) -> None:
 
 @inline
 def _mutate(matrix: Any, mu: float, shift: float, rng: Stream) -> None:
-    """Step 4. Bells move gently: a narrow one could never undo a move across the whole range."""
+    """Step 4. A narrow normal law moves only a short way, as it could never undo a long move."""
     counters = counters_at(advance(rng), 0)
     for block in range(matrix.head.blocks):
         units, counters = to_units(mix(counters)), counters + STRIDE
@@ -77,9 +79,11 @@ def pbil_step(
     head, matrix = parts.head, parts_of(MARGINALS, parts.matrix)
     sharing = chromosomes if head.shared else 1
     rows = rows_view(shown, 0, size * sharing, genes if head.shared else chromosomes * genes)
-    for k in range(sharing):
-        # In turn, these rates give every chromosome the weight alpha / sharing.
-        rate = head.alpha / (sharing - head.alpha * (sharing - 1 - k))
-        _learn(matrix, rows[uint64(picks[0] * sharing + k)], rate)
+    teachers = head.varying if head.shared else 1
+    for k in range(teachers):
+        # In turn, these rates give each of the chromosomes the weight alpha / teachers.
+        rate = head.alpha / (teachers - head.alpha * (teachers - 1 - k))
+        row = picks[0] * sharing + (parts.teachers[k] if head.shared else 0)
+        _learn(matrix, rows[uint64(row)], rate)
     _mutate(matrix, head.mu, head.shift, rng)
     sample_rows(matrix, rows, rng)

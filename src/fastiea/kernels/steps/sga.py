@@ -21,7 +21,7 @@ def mutation_parts(genes: int) -> dict[str, Any]:
         "ordered_mu": float,
         "spread": float,
         "kept": int,  # the old picks that opened the last round
-        "ordered": int,  # genes of a chromosome
+        "ordered": int,  # how many of a chromosome's genes are scales
         "kinds": (int64, genes),
     }
 

@@ -1,0 +1,214 @@
+"""Finding a design that may be shown, when a rule is a black box that only says yes or no.
+
+Each `find_` function overwrites a flat design, and returns whether it has joined the round.
+"""
+
+import math
+from typing import Any
+
+from numba import int64, uint8, uint64
+
+from fastiea._support.aliases import Array, Stream
+from fastiea.kernels.compiler.jit import helper, inline
+from fastiea.kernels.compiler.simd import LANES, any_set, load_first, store_first, where
+from fastiea.kernels.compiler.views import flat_view
+from fastiea.kernels.designs.freshness import ANY, claim
+from fastiea.kernels.designs.kinds import ORDERED, is_scale, levels_to, stepped
+from fastiea.kernels.designs.operators import copy_row
+from fastiea.kernels.designs.rules import FREE, apply_locks, ask, forbidding, gene_of, keeps_rules
+from fastiea.kernels.random.splitmix import advance, to_index
+
+COUNTABLE = 2**16
+"""A space of so many designs is searched in full, so that it is known when it is used up."""
+
+FIRST_CLOCKED_TRY = 256
+_NEAR_TRIES, _SLIDES, _FAR_TRIES, _HALVINGS = 64, 48, 4096, 6
+_FIRST_SPREAD = 0.02  # it doubles every eight tries
+
+
+@helper
+def _admit(rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int) -> bool:
+    return keeps_rules(rules, design) and claim(guard, verdicts, design, freshness)
+
+
+@helper
+def nudge(rules: Any, design: Array, at: int, spread: float, rng: Stream) -> None:
+    """Change one gene, unless it is locked."""
+    count, kind = gene_of(rules, at)
+    if rules.locks[at] == FREE:
+        design[at] = stepped(advance(rng), design[at], count, kind, spread)
+
+
+@helper
+def _free_position(rules: Any, rng: Stream) -> int:
+    return rules.free[uint64(to_index(advance(rng), rules.head.free_genes))]
+
+
+@helper
+def _mend_forbidden(rules: Any, design: Array, spread: float, rng: Stream) -> bool:
+    """Change a gene of each forbidden combination that is found, and say whether any was."""
+    found = False
+    for first in range(0, len(design), rules.head.genes):
+        for _ in range(_HALVINGS):
+            which = forbidding(rules, flat_view(design, first, rules.head.genes))
+            if which < 0:
+                break
+            found, start = True, rules.starts[which]
+            term = start + to_index(advance(rng), rules.starts[which + 1] - start)
+            nudge(rules, design, first + rules.combinations[term, 0], spread, rng)
+    return found
+
+
+@inline
+def _retreat(design: Array, anchor: Array, rng: Stream) -> bool:
+    """Take each gene from `anchor` by a fair coin, and say whether any still differs."""
+    differs, coins = False, uint64(0)
+    for at in range(0, len(design), LANES):
+        coins = coins >> uint64(LANES) if at & 63 else advance(rng)
+        count = min(LANES, len(design) - at)
+        safe = load_first(anchor, at, count)
+        genes = where(uint8(coins), safe, load_first(design, at, count))
+        store_first(design, at, count, genes)
+        differs |= any_set(genes ^ safe)
+    return differs
+
+
+@helper
+def _scan(rules: Any, design: Array, at: int, guess: int, reach: int) -> bool:
+    """Try the alleles of one gene outward from `guess`, ever more sparsely, until one passes."""
+    count, kind = gene_of(rules, at)
+    offset = 0
+    while abs(offset) <= min(reach, count):
+        design[at] = guess + offset if kind == ORDERED else (guess + offset) % count
+        if 0 <= design[at] < count and keeps_rules(rules, design):
+            return True
+        offset = -offset if offset > 0 else 1 - offset - offset // 16
+    return False
+
+
+@helper
+def _slide(rules: Any, design: Array, proposal: Array, spread: float, rng: Stream) -> None:
+    """Move one gene of an allowed design, and make up for it in another, as an equation needs.
+
+    The first move is so short that a scan can find what makes up for it. Then it is doubled, with
+    the last result as the next guess, until it is as long as the proposal's or the scan fails.
+    """
+    lead, follower = _free_position(rules, rng), _free_position(rules, rng)
+    count, kind = gene_of(rules, lead)
+    start, base, goal = design[lead], design[follower], proposal[lead]
+    if goal == start:
+        goal = int64(stepped(advance(rng), start, count, kind, spread))
+    distance = int64(levels_to(goal, start, count, kind))
+    stride = 1 + to_index(advance(rng), 8) if is_scale(kind) else count
+    moved = shift = 0
+    while moved != distance and lead != follower:
+        further = max(-stride, min(distance, stride))
+        design[lead] = (start + further) % count
+        guess = base + (int64(shift * (further / moved)) if moved else 0)
+        if not _scan(rules, design, follower, guess, 64 * stride):
+            break
+        moved, shift, stride = further, design[follower] - base, 2 * stride
+    design[lead], design[follower] = (start + moved) % count, base + shift
+    if lead == follower:  # alone, it takes a step of any size down to one level
+        nudge(rules, design, lead, spread / (1 << to_index(advance(rng), 20)), rng)
+
+
+@inline
+def find_near(
+    rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int, rng: Stream
+) -> bool:
+    """Retreat toward the anchor by halves; on getting there, start again with genes changed.
+
+    Where that keeps failing, the rule is likely an equation, and the anchor slides along it.
+    """
+    halvings, forbids = _HALVINGS, rules.head.forbidden > 0
+    for tries in range(_NEAR_TRIES + _SLIDES):
+        spread = min(_FIRST_SPREAD * (1 << tries % _NEAR_TRIES // 8), 0.5)
+        if tries >= _NEAR_TRIES or tries % 16 == 15:
+            if tries <= _NEAR_TRIES:  # later slides go on from the last, to leave used ground
+                copy_row(guard.anchor, design)
+            _slide(rules, design, guard.proposal, spread, rng)
+        elif tries or not (forbids and _mend_forbidden(rules, design, spread, rng)):
+            halvings -= 1
+            if not (halvings and _retreat(design, guard.anchor, rng)):
+                # Late tries start from the anchor, around which a tight rule leaves the most room.
+                late = tries >= _NEAR_TRIES // 2
+                copy_row(guard.anchor if late else guard.proposal, design)
+                for _ in range(1 + to_index(advance(rng), 1 + tries // 16)):
+                    nudge(rules, design, _free_position(rules, rng), spread, rng)
+                halvings = 1 if late else _HALVINGS
+            if forbids:
+                _mend_forbidden(rules, design, spread, rng)
+        if keeps_rules(rules, design) and claim(guard, verdicts, design, freshness):
+            return True
+    return False
+
+
+@inline
+def find_earlier(rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int) -> bool:
+    """Show a design of the last round again."""
+    for row in range(guard.head.remembered):
+        copy_row(guard.earlier[row], design)
+        apply_locks(rules, design)
+        if _admit(rules, guard, verdicts, design, freshness):
+            return True
+    return False
+
+
+@helper
+def free_designs(rules: Any) -> float:
+    """The number of designs that the locks leave, whether the rules allow them or not."""
+    designs = 1.0
+    for k in range(rules.head.free_genes):
+        designs *= gene_of(rules, rules.free[k])[0]
+    return designs
+
+
+@inline
+def _count_on(rules: Any, design: Array) -> None:
+    """Go to the next design, like an odometer whose locked wheels are left out."""
+    for k in range(rules.head.free_genes):
+        at = rules.free[k]
+        design[at] = (design[at] + 1) % gene_of(rules, at)[0]
+        if design[at]:
+            return
+
+
+@helper
+def find_anywhere(
+    rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int, rng: Stream
+) -> bool:
+    """Draw uniformly among the designs that may be shown. In a countable space, a no is certain.
+
+    Only with nothing to fall back on does it go by the clock, so that time can decide an error,
+    but never a sample.
+    """
+    genes, designs = rules.head.genes, free_designs(rules)
+    last_resort = freshness == ANY and not guard.head.remembered
+    most_tries = min(8 * designs, math.inf if last_resort else _FAR_TRIES) + len(design)
+    tries = first = 0
+    while tries < most_tries:
+        # A forbidden chromosome is drawn again alone, since the rest do not depend on it.
+        for gene in range(genes):
+            lock, drawn = rules.locks[first + gene], to_index(advance(rng), rules.alleles[gene])
+            design[first + gene] = drawn if lock == FREE else lock
+        if forbidding(rules, flat_view(design, first, genes)) < 0:
+            first += genes
+            if first < len(design):
+                continue
+            if _admit(rules, guard, verdicts, design, freshness):
+                return True
+            first = 0
+        tries += 1
+        # The clock is asked only each time that the tries have doubled.
+        clocked = last_resort and tries >= FIRST_CLOCKED_TRY and tries & (tries - 1) == 0
+        if rules.head.failed or (clocked and not ask(rules, rules.head.patient, tries)):
+            return False
+    if designs > COUNTABLE and not last_resort:
+        return False
+    apply_locks(rules, design)
+    for _ in range(int64(designs)):
+        if _admit(rules, guard, verdicts, design, freshness):
+            return True
+        _count_on(rules, design)
+    return False
