@@ -4,7 +4,7 @@ from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.jit import short_kernel
 from fastiea.kernels.compiler.scalars import fetch_add
 
-# Indices into the control array. Each claim writes the first, so flags have another cache line.
+# Indices into the control array. Every claim writes NEXT_RUN, so flags get another cache line.
 NEXT_RUN, CANCELLED, RAN_OUT, CONTROL_SIZE = 0, 16, 17, 32
 
 

@@ -24,22 +24,17 @@ from fastiea.kernels.compiler.simd import (
 from fastiea.kernels.compiler.views import flat_view, stack_array
 from fastiea.kernels.random.masks import BLOCK, MaskPlan, fill_mask, is_fair
 from fastiea.kernels.random.sfc import next_words, seeded_lanes
-from fastiea.kernels.random.splitmix import (
-    ALL_BITS,
-    to_index,
-    to_threshold,
-    word_at,
-)
+from fastiea.kernels.random.splitmix import ALL_BITS, to_index, to_threshold, word_at
 
 MASK_WORDS = BLOCK + LANES
-"""A row's last vector may reach past the block."""
+"""The size of a mask, with room for a row's last vector to reach past the block."""
 
 MOST_AHEAD = 16
-"""Rows whose parents are prefetched."""
+"""The most rows ahead whose parents are prefetched."""
 
 PARENT_SLOTS = 2 * (BLOCK + MOST_AHEAD)
 _NARROW = 3  # rows of fewer words are crossed without vectors
-_WORDS_AHEAD = 512  # between prefetching and using
+_WORDS_AHEAD = 512  # the prefetch distance
 _FEW_CUTS = 64
 
 
@@ -49,26 +44,26 @@ class Block(NamedTuple):
     width: int  # words in a row
     begin: int  # its first word, counted over all rows
     words: int
-    row: int  # where it starts
+    row: int  # the row and column of its first word
     column: int
-    rows: int  # how many it touches
+    rows: int  # how many rows it touches
 
 
 class Crossing(NamedTuple):
-    """How to cross."""
+    """The settings of crossover."""
 
     coins: MaskPlan
-    rate: float  # the other children copy their first parent
+    rate: float  # the chance of crossover; a child without it copies its first parent
     points: int  # 0 for uniform crossover
     length: int
 
 
 @inline
 def locate(index: int, rows: int, width: int) -> Block:
-    """Block number `index` of `rows` rows."""
+    """Find block number `index` among `rows` rows of `width` words."""
     begin = index * BLOCK
     words = min(BLOCK, rows * width - begin)
-    if words == rows * width:  # a few rows would feel the divisions
+    if words == rows * width:  # the only block: divisions would slow so small a call
         return Block(width, begin, words, int64(0), int64(0), rows)
     row = begin // width
     column = begin - row * width
@@ -89,7 +84,7 @@ def blend(from_a: Word, a: Word, b: Word) -> Word:
 
 @inline
 def _bits_from(starts: Word) -> Word:
-    """In each lane, the bits from number `starts` up. That may be negative, or past the word."""
+    """In each lane, set the bits from position `starts` up, which may be negative or above 63."""
     before, within = starts >> 63, ((starts >> 6) - 1) >> 63
     return (0 - before) | ((ALL_BITS << (starts & 63)) & (0 - within))
 
@@ -114,7 +109,7 @@ def _cut_few(
 
 @helper
 def _cut_many(mask: Array, column: int, gaps: int, cuts: int, key: Word) -> None:
-    """Pass each gap in turn, and cut it with the chance that the cuts left give it."""
+    """Draw cuts by selection sampling: a gap is cut with chance (cuts left) / (gaps left)."""
     side = uint64(1)
     for w in range(column + len(mask)):
         word = uint64(0)
@@ -129,10 +124,12 @@ def _cut_many(mask: Array, column: int, gaps: int, cuts: int, key: Word) -> None
 @helper
 def _shape_rows(mask: Array, block: Block, crossing: Crossing, key: Word) -> None:
     """Write the masks of the rows that are cut or not crossed. Each row has its own stream."""
-    cuts, threshold = stack_array(_FEW_CUTS, np.int64), to_threshold(crossing.rate)
+    cuts = stack_array(_FEW_CUTS, np.int64)
+    threshold = to_threshold(crossing.rate)
     at, column, gaps, points = 0, block.column, crossing.length - 1, crossing.points
     for row in range(block.row, block.row + block.rows):
-        words, row_key = min(block.width - column, block.words - at), word_at(key, row)
+        words = min(block.width - column, block.words - at)
+        row_key = word_at(key, row)
         if row_key >= threshold and crossing.rate < 1.0:
             for w in range(0, words, LANES):
                 store_first(mask, at + w, min(words - w, LANES), splat(ALL_BITS))
@@ -145,7 +142,7 @@ def _shape_rows(mask: Array, block: Block, crossing: Crossing, key: Word) -> Non
 
 @inline
 def _is_fair(crossing: Crossing, width: int) -> bool:
-    """Whether the mask is plain random words, in rows wide enough to make them as they are used."""
+    """Whether the mask is plain random words, and rows are wide enough to draw it on the fly."""
     return (
         is_fair(crossing.coins)
         and crossing.rate == 1.0
@@ -168,7 +165,8 @@ def fill_crossing(mask: Array, block: Block, crossing: Crossing, key: Word) -> N
     if not _is_fair(crossing, block.width):
         _fill_uneven(mask, block, crossing, key)
         return
-    at, column, lanes = 0, block.column, seeded_lanes(word_at(key, block.begin // BLOCK), int64(0))
+    at, column = 0, block.column
+    lanes = seeded_lanes(word_at(key, block.begin // BLOCK), int64(0))
     while at < block.words:
         run = min(block.width - column, block.words - at)
         tail, lanes = next_words(lanes)
@@ -202,13 +200,14 @@ def _cross_rows(
     mask: Array,
     out: Array,
 ) -> None:
-    """Row by row, in vectors. `fair` is a constant, so that each way has a loop of its own.
+    """Cross rows in vectors. `fair` is a constant, so that each case compiles to its own loop.
 
-    Rows come in stretches of one length, which spares each its own arithmetic: the whole ones,
-    and any part of a row at either end.
+    To save arithmetic per row, rows are taken in stretches of equal length: a partial row at the
+    start, then the whole rows, then a partial row at the end.
     """
     width, column, pairs = block.width, block.column, parents
-    at, lanes = 0, seeded_lanes(word_at(key, block.begin // BLOCK), int64(0))
+    at = 0
+    lanes = seeded_lanes(word_at(key, block.begin // BLOCK), int64(0))
     while at < block.words:
         run = min(width - column, block.words - at)
         rows = (block.words - at) // width if run == width else 1
@@ -225,7 +224,8 @@ def _cross_rows(
         else:
             for k in range(rows):
                 a, b = _starts(pairs, k, width)
-                later, last = _starts(pairs, k + ahead, width), run - LANES
+                later = _starts(pairs, k + ahead, width)
+                last = run - LANES
                 _prefetch_both(of_a, of_b, later, run - 1)
                 # The last vector may overlap the one before, which is quicker than a masked store.
                 # It is read first, since `out` may be a parent.
@@ -259,16 +259,15 @@ def cross_words(
     if not fair:
         _fill_uneven(mask, block, crossing, key)
     if width < _NARROW:
-        first_words, second_words = (
-            flat_view(first, 0, first.size),
-            flat_view(second, 0, second.size),
-        )
+        first_words = flat_view(first, 0, first.size)
+        second_words = flat_view(second, 0, second.size)
         for w in range(width):  # one column at a time, so that no loop is a few words long
             row = int64(w < column)
             for at in range(w - column + row * width, block.words, width):
                 a = first_words[uint64(parents[uint64(2 * row)] * width + w)]
                 b = second_words[uint64(parents[uint64(2 * row + 1)] * width + w)]
-                out[uint64(at)], row = blend(mask[uint64(at)], a, b), row + 1
+                out[uint64(at)] = blend(mask[uint64(at)], a, b)
+                row += 1
         return
     if fair:
         _cross_rows(np.bool_(True), first, second, parents, ahead, block, key, mask, out)

@@ -39,7 +39,7 @@ def same_row(a: Array, b: Array) -> bool:
 
 @inline
 def find_slot(slots: Array, rows: Array, row: Array) -> int:
-    """The slot that holds the index of `row` within `rows`, or else the EMPTY one for it."""
+    """The slot that holds the index of `row` within `rows`, or the EMPTY slot where it would go."""
     last = uint64(len(slots) - 1)
     slot = hash_row(row) & last
     while slots[slot] != EMPTY and not same_row(rows[uint64(slots[slot])], row):
@@ -55,7 +55,7 @@ def merge_rows(rows: Array, weights: Array, slots: Array, distinct: Array, share
     count, scale = 0, 1.0
     for weight in weights:
         if weight > 1e290:
-            scale = 2.0**-40  # exact, and their sum stays finite
+            scale = 2.0**-40  # scales exactly, and keeps the sum of the weights finite
     for k in range(len(rows)):
         if weights[k] * scale > 0:
             slot = find_slot(slots, distinct, rows[k])

@@ -1,4 +1,4 @@
-"""Between packed words and one gene per element, and sums over packed rows.
+"""Packing genes into words, unpacking them to one per element, and sums over packed rows.
 
 Unpacked genes arrive as bool or as unsigned bit patterns. `one` is the pattern of 1 in their real
 dtype, and `care` has all bits set but a float's sign, so that -0.0 is a zero.
@@ -49,7 +49,7 @@ def bit_at(row: Array, gene: int) -> int:
 
 @inline
 def toggle(row: Array, gene: int) -> None:
-    """Flip it."""
+    """Flip one gene of a packed row."""
     row[uint64(gene) >> uint64(6)] ^= uint64(1) << (uint64(gene) & uint64(63))
 
 
@@ -57,8 +57,9 @@ def toggle(row: Array, gene: int) -> None:
 def has_padding(words: Array, length: int) -> bool:
     """Whether any row has a bit set past `length`."""
     last = uint64(0)
-    for row in range(len(words) if length % 64 else 0):
-        last |= words[row, words.shape[1] - 1]
+    if length % 64:
+        for row in range(len(words)):
+            last |= words[row, words.shape[1] - 1]
     return last & padding_of(length) != 0
 
 
@@ -72,7 +73,7 @@ def clear_padding(run: Array, first_end: int, length: int) -> None:
 
 @inline
 def _pack_word(genes: Array, at: int, one: int, care: int) -> tuple[Word, Word]:
-    """64 genes as a word, and the word of those that are neither 0 nor 1."""
+    """Pack 64 genes into a word, and flag in a second word those that are neither 0 nor 1."""
     prefetch(genes, at + _READ_AHEAD)
     word = differ64(genes, at, care, 0)
     return word, word & differ64(genes, at, ALL_BITS, one)
@@ -96,7 +97,7 @@ def _pack_few(genes: Array, one: int, care: int) -> tuple[Word, Word]:
 
 @kernel
 def pack_scattered(genes: Array, one: int, care: int, words: Array, start: int, stop: int) -> bool:
-    """`pack_rows` for any layout. Tiles keep what is read in the cache, whichever way it runs."""
+    """`pack_rows` for any layout. Tiling keeps reads in the cache, in C or Fortran order."""
     strays = uint64(0)
     tile = 1 if abs(genes.strides[0]) > abs(genes.strides[1]) else 512
     for first in range(start, stop, tile):
@@ -112,7 +113,8 @@ def pack_scattered(genes: Array, one: int, care: int, words: Array, start: int, 
 def pack_rows(genes: Array, one: int, care: int, words: Array, start: int, stop: int) -> bool:
     """Pack rows `start` to `stop`, and say whether they hold only 0 and 1."""
     length, last = genes.shape[1], words.shape[1] - 1
-    left, strays = length - 64 * last, uint64(0)
+    left = length - 64 * last
+    strays = uint64(0)
     for row in range(start, stop):
         packed, at = words[row], row * length
         for column in range(last):
@@ -188,7 +190,7 @@ def count_rows(words: Array, length: int, out: Array) -> None:
 
 @inline
 def _tabulate_nibbles(weights: Array, tables: Array) -> None:
-    """For each four of 64 weights, the 16 sums of their subsets."""
+    """For each group of four among 64 weights, tabulate its 16 subset sums."""
     for nibble in range(16):
         sums = splat(weights.dtype.type(0))
         for bit, lanes in enumerate((0b10101010, 0b11001100, 0b11110000)):

@@ -45,7 +45,7 @@ def hold_tournaments(
 
 @short_kernel
 def largest_magnitude(scores: Array) -> float:
-    """NaN if any score is. The bits of magnitudes are in their order, with NaN on top."""
+    """The largest |score|, or NaN if any is. Bit patterns sort as magnitudes do, with NaN last."""
     largest = uint64(0)
     for score in scores:
         largest = max(largest, bits_of(abs(float64(score))))

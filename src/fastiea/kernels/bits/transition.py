@@ -28,7 +28,7 @@ from fastiea.kernels.random.elementary import as_floats
 
 _IMPOSSIBLE = -1e30  # stands for log 0, since a count of zero times -inf would be NaN
 _DECAY_CUTOFF = 345.0  # factors below 1e-150 become zero, so no product of two is subnormal
-_SMALLEST_FORM = 1e-110  # above it, all that was cut off is negligible
+_SMALLEST_FORM = 1e-110  # above this, the factors that became zero are negligible
 _MOST_CANCELLATION = 1e4  # leaves a relative error near 1e-12
 _DECAY_SLOTS = 3 * 1024  # a table for each of a, b and c
 
@@ -45,7 +45,7 @@ class GeneLogs(NamedTuple):
 class _Workspace(NamedTuple):
     """Scratch for up to n distinct parents, n a multiple of eight, with rows of w words."""
 
-    prepared: Array  # (2,): the set of parents that the next four describe, and its largest c
+    prepared: Array  # (2,): which set of parents the next four fields describe; its largest c
     shares: Array  # (n,): r_i(s)
     log_shares: Array  # (n,)
     distances: Array  # (n, n): c
@@ -58,7 +58,7 @@ class _Workspace(NamedTuple):
 
 @short_kernel
 def workspace_size(parents: int, width: int) -> int:
-    """The floats of scratch that so many distinct parents need."""
+    """How many floats of scratch are needed for this many distinct parents."""
     n = (parents + LANES - 1) & -LANES
     return 2 + width * LANES + n * (2 + 3 * LANES + 2 * n)
 
@@ -93,10 +93,10 @@ def _gene_logs(chi: float, mu: float) -> GeneLogs:
     first = chi * (1.0 - mu) + (1.0 - chi) * mu
     second = chi * mu + (1.0 - chi) * (1.0 - mu)
     return GeneLogs(
-        _log_chance(1.0 - mu, mu),
-        _log_chance(first, second),
-        _log_chance(second, first),
-        _log_chance(mu, 1.0 - mu),
+        both=_log_chance(1.0 - mu, mu),
+        first=_log_chance(first, second),
+        second=_log_chance(second, first),
+        neither=_log_chance(mu, 1.0 - mu),
     )
 
 
@@ -166,8 +166,9 @@ def _distances_to_eight(
 
 @inline
 def _decay(table: Array, rate: float, steps: float) -> float:
-    """exp(-|rate * steps|) for whole steps, remembered in `table`."""
-    exponent, k = abs(rate * steps), uint64(int64(abs(steps)))
+    """exp(-|rate * steps|) for whole steps, memoised in `table`."""
+    exponent = abs(rate * steps)
+    k = uint64(int64(abs(steps)))
     if k < uint64(len(table)) and table[k] >= 0.0:
         return table[k]
     value = math.exp(-exponent) if exponent < _DECAY_CUTOFF else 0.0
@@ -178,7 +179,7 @@ def _decay(table: Array, rate: float, steps: float) -> float:
 
 @inline
 def _slopes(logs: GeneLogs) -> tuple[float, float, float]:
-    """The coefficients of a, b and c in `_log_mass`. That of c is never negative."""
+    """The coefficients of a, b and c in `_log_mass`. The last is never negative."""
     rare, skew = logs.neither - logs.both, logs.second - logs.first
     spread = (logs.first - logs.neither) + (logs.second - logs.both)
     return (rare + skew) / 2, (rare - skew) / 2, max(spread, 0.0) / 2
@@ -238,7 +239,7 @@ def _quadratic_forms(count: int, work: _Workspace, out: Array) -> None:
 def _sums_by_form(
     count: int, length: int, logs: GeneLogs, tables: Array, work: _Workspace, out: Array
 ) -> None:
-    """Each lane's log sum over parent pairs, or NaN where this way cannot be trusted."""
+    """Each lane's log sum over parent pairs by u·K·v, or NaN where that underflows or cancels."""
     slope_a, slope_b, slope_c = _slopes(logs)
     nearest, farthest = stack_array(LANES, np.float64), stack_array(LANES, np.float64)
     low, high = splat(-np.inf), splat(0.0)
@@ -252,7 +253,8 @@ def _sums_by_form(
     _factors(count, slope_b, peak_b, tables[1], work, work.right)
     _quadratic_forms(count, work, out)
 
-    peak_c, magnitude = work.prepared[1], -(logs.both + logs.first + logs.second + logs.neither)
+    peak_c = work.prepared[1]
+    magnitude = -(logs.both + logs.first + logs.second + logs.neither)
     for lane in range(LANES):
         scale = slope_a * peak_a[lane] + slope_b * peak_b[lane] + slope_c * peak_c
         value = length * logs.both + scale + math.log(out[lane])
@@ -312,15 +314,18 @@ def add_log_transitions(
     most = 0
     for count in counts:
         most = max(most, count)
-    logs, work = _gene_logs(chi, mu), _carve(scratch, most, parents.shape[2])
+    logs = _gene_logs(chi, mu)
+    work = _carve(scratch, most, parents.shape[2])
     if start == 0:
         work.prepared[0] = -1
     finite = min(logs.both, logs.first, logs.second, logs.neither) > _IMPOSSIBLE
-    decays, entries = stack_array(_DECAY_SLOTS, np.float64), min(_DECAY_SLOTS // 3, length + 1)
+    decays = stack_array(_DECAY_SLOTS, np.float64)
+    entries = min(_DECAY_SLOTS // 3, length + 1)
     for k in range(3 * entries):
         decays[k] = -1.0
     tables = rows_view(decays, 0, 3, entries)
-    sums, size = stack_array(LANES, np.float64), children.shape[1]
+    sums = stack_array(LANES, np.float64)
+    size = children.shape[1]
     for unit in range(start, stop):
         pair, group = divmod(unit, (size + LANES - 1) // LANES)
         source, first = pairs[0, pair], group * LANES

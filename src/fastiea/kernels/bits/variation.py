@@ -48,7 +48,7 @@ _PARENTS, _CROSSOVER, _FLIPS, _ALLELES = range(4)  # the streams of one call
 
 @inline
 def _draw_words(words: Array, key: Word, block: Block, count: int) -> None:
-    """Two for each child. A block's first and last may be in others too, and get the same there."""
+    """Draw two words per child. A row split between blocks gets the same words in each."""
     if block.rows <= SEED_WORDS:
         fill_words(words, count, uint64(key) + uint64(2 * block.row) * GAMMA)
         return
@@ -106,7 +106,8 @@ def vary_words(
     """
     rows, width = len(out), first.shape[1]
     crossing = Crossing(plan_mask(chi, rows * width, length), rate, points, length)
-    flipping, crossing_key = plan_mask(mu, rows * width, length), word_at(key, _CROSSOVER)
+    flipping = plan_mask(mu, rows * width, length)
+    crossing_key = word_at(key, _CROSSOVER)
     mask, parents = stack_array(MASK_WORDS, np.uint64), stack_array(PARENT_SLOTS, np.int64)
     parents_key = word_at(key, _PARENTS)
     ahead = rows_ahead(width)
@@ -117,7 +118,7 @@ def vary_words(
         else:
             children = flat_view(stack_array(BLOCK, np.uint64), 0, block.words)
         if pairing != CLONED:
-            known = min(block.rows + ahead, rows - block.row)  # later prefetches go anywhere
+            known = min(block.rows + ahead, rows - block.row)  # stale prefetches are harmless
             _choose_parents(pairing, table, len(first), parents_key, block, known, parents)
             cross_words(
                 first, second, parents, ahead, block, crossing, crossing_key, mask, children
@@ -145,13 +146,13 @@ def vary_few_bits(
     rng: Array,
     out: Array,
 ) -> bool:
-    """Pack and vary in one call, when parents and children each fit a block.
+    """Pack and vary in one call, when parents and children each fit in a block.
 
     If a gene is neither 0 nor 1, it changes nothing and returns False.
     """
     size, length = bits.shape
     words = rows_view(stack_array(BLOCK, np.uint64), 0, size, (length + 63) // 64)
-    start, stop = int64(0), int64(1)  # not literals, for which each callee would compile again
+    start, stop = int64(0), int64(1)  # literals would make each callee compile again
     if not pack_rows(unsigned_view(bits), one, care, words, start, size):
         return False
     key, genes = next_key(rng), unsigned_view(out)
@@ -184,16 +185,18 @@ def vary_genes(
     rows, length = out.shape
     width = (length + 63) // 64
     crossing = Crossing(plan_mask(chi, rows * width, length), rate, points, length)
-    flipping, crossing_key = plan_mask(mu, rows * width, length), word_at(key, _CROSSOVER)
+    flipping = plan_mask(mu, rows * width, length)
+    crossing_key = word_at(key, _CROSSOVER)
     coins, flips = stack_array(MASK_WORDS, np.uint64), stack_array(BLOCK, np.uint64)
     parents = stack_array(PARENT_SLOTS, np.int64)
+    parents_key = word_at(key, _PARENTS)
     for index in range(start, stop):
         block = locate(index, rows, width)
-        parents_key = word_at(key, _PARENTS)
         _choose_parents(pairing, table, len(first), parents_key, block, block.rows, parents)
         fill_crossing(coins, block, crossing, crossing_key)
         fill_mask(flips, block.words, flipping, word_at(word_at(key, _FLIPS), index))
-        alleles_key, mutated = word_at(word_at(key, _ALLELES), index), 0
+        alleles_key = word_at(word_at(key, _ALLELES), index)
+        mutated = 0
         k, gene = 0, 64 * block.column
         for at in range(block.words):
             genes = min(64, length - gene)

@@ -1,1 +1,1 @@
-"""The one door to the compiler: every private Numba name, and all LLVM."""
+"""The only package that uses Numba's private names or emits LLVM IR."""

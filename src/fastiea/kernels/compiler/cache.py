@@ -1,4 +1,4 @@
-"""The disk cache of compiled kernels. Whatever goes wrong in it costs only a compile."""
+"""The disk cache of compiled kernels. Any failure in it costs only a recompile."""
 
 import contextlib
 import hashlib
@@ -13,7 +13,7 @@ import platformdirs
 
 
 def _cache_folder() -> Path:
-    """A folder named after all that compiled code depends on.
+    """A folder named by a hash of everything that compiled code depends on.
 
     Numba only notices edits to a function's own file, not to the files of its callees.
     """

@@ -1,4 +1,4 @@
-"""The names that Numba does not promise to keep, and what to say when one has gone."""
+"""Numba's private names, and the advice to give when a release has removed one."""
 
 import numba
 

@@ -24,7 +24,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 EXACT_ARITHMETIC = {"fastmath": False, "error_model": "numpy"}
 
-# Numba takes each of these from the first caller unless it is set, and the result would be cached.
+# Numba inherits any option left unset from the first caller, and the result would be cached.
 # Without its runtime, arrays are not reference-counted and allocation does not compile.
 _OPTIONS = EXACT_ARITHMETIC | {"_nrt": False, "forceinline": False}
 _HELPER_OPTIONS = _OPTIONS | {
@@ -52,8 +52,9 @@ _compiling_a_kernel = contextvars.ContextVar("compiling_a_kernel", default=False
 def _kernel_settings() -> Iterator[None]:
     # Kernels cannot run as Python, so NUMBA_DISABLE_JIT applies to users' code alone.
     disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
-    outer, collecting = _compiling_a_kernel.set(True), gc.isenabled()
-    gc.disable()  # searching a compile's many objects for garbage would take a tenth of its time
+    outer = _compiling_a_kernel.set(True)
+    collecting = gc.isenabled()
+    gc.disable()  # garbage collection would take a tenth of the compile time
     try:
         yield
     finally:
@@ -66,11 +67,12 @@ def _kernel_settings() -> Iterator[None]:
 class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         super().__init__(function, targetoptions=_OPTIONS | options | {"nopython": True})
-        self._cache, self._as_helper = KernelCache(function), False
+        self._cache = KernelCache(function)
+        self._as_helper = False
 
     @property
     def _numba_type_(self) -> Any:
-        """Within another kernel it is a helper, so that its machine code is not made twice."""
+        """Within another kernel, act as a helper, so that machine code is not generated twice."""
         if not _compiling_a_kernel.get():
             return super()._numba_type_
         if not self._as_helper:
@@ -97,7 +99,7 @@ class _Kernel(CPUDispatcher):
                     )
 
     def __reduce__(self) -> str:
-        return self.__qualname__  # by name, so that another process uses its cache
+        return self.__qualname__  # pickle by name, so that another process uses the disk cache
 
 
 def kernel(function: F) -> F:

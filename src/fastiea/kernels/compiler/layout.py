@@ -1,4 +1,4 @@
-"""A state's layout, declared once: the same declaration sizes it, and opens it anywhere.
+"""A state's layout, declared once to size the state and to view it in Python and compiled code.
 
     TREE = Layout("Tree", lambda leaves: {"total": float, "nodes": (float64, 2 * leaves)})
 
@@ -37,17 +37,18 @@ class Layout:
     """How scalars and arrays lie in one flat array of 64-bit elements."""
 
     def __init__(self, name: str, declare: Callable[..., dict[str, Any]]) -> None:
-        self._declare, self._sizes = declare, list(inspect.signature(declare).parameters)
+        self._declare = declare
+        self._sizes = list(inspect.signature(declare).parameters)
         declared = declare(*[0] * len(self._sizes))
         self._arrays = {key: part for key, part in declared.items() if isinstance(part, tuple)}
         scalars = [(key, part) for key, part in declared.items() if key not in self._arrays]
         self._head = np.dtype([(key, int) for key in self._sizes] + scalars, align=True)
-        self._scalars = -(-len(self._head.names or ()) // 8) * 8  # so that vectors start on a line
+        self._scalars = -(-len(self._head.names or ()) // 8) * 8  # align arrays to a cache line
         self._zeros = [(key, 0) for key in self._head.names or ()]
         self._numba_type_ = _LayoutType(name, self)
 
     def size(self, **values: Any) -> int:
-        """The elements of a state with these sizes."""
+        """The number of elements in a state with these sizes."""
         return self._place([values[name] for name in self._sizes])[1]
 
     def new(self, **values: Any) -> Array:
@@ -56,9 +57,8 @@ class Layout:
         state = np.zeros(end if end < _WORTH_ALIGNING else end + 8)
         if end >= _WORTH_ALIGNING:  # a vector that straddles two cache lines costs two loads
             state = state[-state.ctypes.data % 64 // 8 :][:end]
-        state[: len(self._zeros)].view(self._head)[0] = tuple(
-            values.get(*each) for each in self._zeros
-        )
+        head = tuple(values.get(*each) for each in self._zeros)
+        state[: len(self._zeros)].view(self._head)[0] = head
         for name, place in zip(self._arrays, places, strict=True):
             if name in values:
                 _view(state, *place)[...] = values[name]
@@ -71,7 +71,7 @@ class Layout:
         return numba.from_dtype(self._head) if name == "head" else None
 
     def _place(self, sizes: Sequence[Any], last: str = "") -> tuple[list[Any], Any]:
-        """Each array's type, start and shape, up to the one named `last`; and where that ends."""
+        """Each array's type, start and shape, up to the one named `last`, and the end offset."""
         declared, places, end = self._declare(*sizes), [], self._scalars
         for name in self._arrays:
             dtype, *shape = declared[name]
@@ -87,7 +87,7 @@ def _view(state: Array, dtype: Any, start: int, shape: list[int]) -> Array:
 
 
 class _Parts:
-    """An opened state in Python. Each view is made when it is first asked for."""
+    """A state's parts in Python. Each view is made when it is first asked for."""
 
     def __init__(self, layout: Layout, state: Array) -> None:
         self._layout, self._state = layout, state
@@ -135,7 +135,7 @@ def _value(size: Any) -> Any:
 
 
 class _PartsType(types.Type):
-    """An opened state. It holds only the address and the sizes, so it is cheap to pass around."""
+    """A state's parts in compiled code: only its address and sizes, so it is cheap to pass."""
 
     def __init__(self, layout: _LayoutType) -> None:
         self.layout = layout.layout
@@ -185,15 +185,14 @@ def _emit_part(context: Any, builder: Any, parts: _PartsType, value: Any, name: 
     if name == "head":
         return builder.bitcast(words, context.get_value_type(kind))
     dtype, start, shape = layout._place([_Size(builder, size) for size in sizes], name)[0][-1]
-    data = builder.bitcast(
-        builder.gep(words, [_value(start)]), context.get_data_type(dtype).as_pointer()
-    )
+    first = builder.gep(words, [_value(start)])
+    data = builder.bitcast(first, context.get_data_type(dtype).as_pointer())
     return emit_array(context, builder, kind, data, [*map(_value, shape)])
 
 
 @intrinsic
 def size_of(_: Any, layout: Any, sizes: Any) -> Any:
-    """`Layout.size` in compiled code, for a tuple of sizes. A state starts with them, in order."""
+    """`Layout.size` in compiled code. `sizes` is in declared order, as at the start of a state."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         values = [_Size(builder, each) for each in cgutils.unpack_tuple(builder, args[1])]

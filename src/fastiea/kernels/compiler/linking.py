@@ -25,7 +25,7 @@ class _Unoptimised(JITCodeLibrary):
         self._finalize_dynamic_globals()
         self._finalized = True
         whole = self._get_module_for_linking()
-        # Numba writes to a function's environment variable, so that much must exist in memory.
+        # Numba writes to a function's environment variable, so that alone must exist in memory.
         stub = self._codegen._create_empty_module(self.name)
         for variable in whole.global_variables:
             if variable.name.startswith("_ZN08NumbaEnv"):

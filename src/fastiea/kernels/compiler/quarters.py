@@ -43,7 +43,7 @@ def quarter_tops(_: Any, words: Any) -> Any:
 
 @intrinsic
 def least_quarters(_: Any, a: Any, b: Any) -> Any:
-    """The smaller of each two quarters, as signed numbers."""
+    """The elementwise minimum of two vectors' quarters, as signed numbers."""
     return _on_quarters(
         a, 2, lambda builder, a, b: builder.select(builder.icmp_signed("<", a, b), a, b)
     )

@@ -11,13 +11,13 @@ from fastiea.kernels.compiler.internals import cgutils
 
 @intrinsic
 def trailing_zeros(_: Any, word: Any) -> Any:
-    """The zeros below the lowest set bit; 64 if none is set."""
+    """Count the zeros below the lowest set bit; 64 if none is set."""
     return word(word), lambda _, builder, __, args: builder.cttz(args[0], cgutils.false_bit)
 
 
 @intrinsic
 def leading_zeros(_: Any, word: Any) -> Any:
-    """The zeros above the highest set bit; 64 if none is set."""
+    """Count the zeros above the highest set bit; 64 if none is set."""
     return word(word), lambda _, builder, __, args: builder.ctlz(args[0], cgutils.false_bit)
 
 
@@ -61,7 +61,7 @@ def both(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def fetch_add(_: Any, array: Any, amount: Any) -> Any:
-    """Add to `array[0]` in one step that no other thread can split, and return its old value."""
+    """Atomically add to `array[0]`, and return its old value."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
@@ -84,7 +84,7 @@ def call_c(_: Any, address: Any, arguments: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def raise_numbered(_: Any, number: Any, prefix: Any, messages: Any) -> Any:
-    """Unless `number` is 0, raise ValueError with that line, from 1, of constant `messages`."""
+    """Raise ValueError with line `number` (from 1) of the constant `messages`, unless it is 0."""
     if not all(isinstance(each, types.StringLiteral) for each in (prefix, messages)):
         return None
 

@@ -102,9 +102,8 @@ def ramp(_: Any) -> Any:
 
 def _vector_address(context: Any, builder: Any, signature: Any, args: Any, count: Any) -> Any:
     pointer = address(context, builder, signature.args[0], args[0], args[1], count)
-    return builder.bitcast(
-        pointer, context.get_value_type(Lanes(signature.args[0].dtype)).as_pointer()
-    )
+    vector = context.get_value_type(Lanes(signature.args[0].dtype))
+    return builder.bitcast(pointer, vector.as_pointer())
 
 
 @intrinsic
@@ -151,7 +150,7 @@ def load_first(_: Any, words: Any, at: Any, count: Any) -> Any:
 
 @intrinsic
 def store_first(_: Any, words: Any, at: Any, count: Any, lanes: Any) -> Any:
-    """Write the first `count` lanes from offset `at`, which may be words or floats."""
+    """Write the first `count` lanes, words or floats, from offset `at`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = _vector_address(context, builder, signature, args, args[2])
@@ -201,9 +200,8 @@ def any_set(_: Any, words: Any) -> Any:
     """Whether any bit of a vector of words is set."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        octet = builder.bitcast(
-            builder.icmp_unsigned("!=", args[0], args[0].type(None)), ir.IntType(LANES)
-        )
+        nonzero = builder.icmp_unsigned("!=", args[0], args[0].type(None))
+        octet = builder.bitcast(nonzero, ir.IntType(LANES))
         return builder.icmp_unsigned("!=", octet, octet.type(0))
 
     return types.boolean(words), emit
@@ -223,8 +221,9 @@ def look_up16(_: Any, table: Any, at: Any, indices: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         entries = address(context, builder, table, args[0], args[1], cgutils.intp_t(16))
-        entries, words = builder.bitcast(entries, ir.IntType(64).as_pointer()), args[2].type
-        if has_avx512(context):  # LLVM does not find this by itself
+        entries = builder.bitcast(entries, ir.IntType(64).as_pointer())
+        words = args[2].type
+        if has_avx512(context):  # LLVM does not choose this instruction by itself
             halves = builder.bitcast(entries, words.as_pointer())
             low, high = (
                 builder.load(builder.gep(halves, [cgutils.intp_t(k)]), align=8) for k in (0, 1)
@@ -234,9 +233,8 @@ def look_up16(_: Any, table: Any, at: Any, indices: Any) -> Any:
             found = words(None)
             for lane in map(cgutils.int32_t, range(LANES)):
                 index = builder.and_(builder.extract_element(args[2], lane), words.element(15))
-                found = builder.insert_element(
-                    found, builder.load(builder.gep(entries, [index])), lane
-                )
+                entry = builder.load(builder.gep(entries, [index]))
+                found = builder.insert_element(found, entry, lane)
         return builder.bitcast(found, context.get_value_type(Lanes(table.dtype)))
 
     return Lanes(table.dtype)(table, types.intp, indices), emit
@@ -252,12 +250,11 @@ def at_most(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def square(_: Any, words: Any) -> Any:
-    """Of each lane, as a signed 32-bit number: a product that every CPU has."""
+    """Square each lane's low 32 bits as a signed number, a product that every CPU has."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        low = builder.sext(
-            builder.trunc(args[0], ir.VectorType(ir.IntType(32), LANES)), args[0].type
-        )
+        narrow = builder.trunc(args[0], ir.VectorType(ir.IntType(32), LANES))
+        low = builder.sext(narrow, args[0].type)
         return builder.mul(low, low)
 
     return words(words), emit
@@ -273,13 +270,13 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
-    """The larger of two floats, or lane by lane of floats or signed words. `b` may be a scalar."""
+    """The larger of two floats, or lanewise for floats or signed words. `b` may be a scalar."""
     return a(a, b), _choosing(">")
 
 
 @intrinsic
 def minimum(_: Any, a: Any, b: Any) -> Any:
-    """The smaller, as in `maximum`."""
+    """The smaller of `a` and `b`, for the same types as `maximum`."""
     return a(a, b), _choosing("<")
 
 
@@ -303,7 +300,7 @@ def _reinterpreting(value: Any, dtype: Any) -> Any:
 
 @intrinsic
 def bits_of(_: Any, floats: Any) -> Any:
-    """The word that encodes a float, or those of a vector."""
+    """The bit pattern of a float, or of each lane of a vector."""
     return _reinterpreting(floats, types.uint64)
 
 
@@ -329,7 +326,7 @@ def sum_floats(_: Any, floats: Any) -> Any:
 
 @intrinsic
 def square_root(_: Any, floats: Any) -> Any:
-    """Of each lane."""
+    """The square root of each lane."""
     return floats(floats), lambda _, builder, __, args: _call(
         builder, "llvm.sqrt.v8f64", args[0].type, args[0]
     )
@@ -337,7 +334,7 @@ def square_root(_: Any, floats: Any) -> Any:
 
 @intrinsic
 def round_down(_: Any, floats: Any) -> Any:
-    """Each lane."""
+    """The floor of each lane."""
     return floats(floats), lambda _, builder, __, args: _call(
         builder, "llvm.floor.v8f64", args[0].type, args[0]
     )

@@ -1,4 +1,4 @@
-"""Emitting what LLVM would turn into scalar code on some CPUs."""
+"""Vector operations spelt out for the CPUs on which LLVM would turn them into scalar code."""
 
 from typing import Any
 
@@ -13,18 +13,17 @@ def broadcast(builder: Any, value: Any, count: int = LANES) -> Any:
     """Emit a vector with `value` in each of `count` lanes."""
     empty = ir.Constant(ir.VectorType(value.type, count), None)
     first = builder.insert_element(empty, value, cgutils.int32_t(0))
-    return builder.shuffle_vector(
-        first, empty, ir.Constant(ir.VectorType(cgutils.int32_t, count), None)
-    )
+    order = ir.Constant(ir.VectorType(cgutils.int32_t, count), None)
+    return builder.shuffle_vector(first, empty, order)
 
 
 def has_avx512(context: Any) -> bool:
-    """Whether the CPU has masks of its own."""
+    """Whether the CPU has AVX-512, and so mask registers."""
     return "+avx512f" in context.codegen().magic_tuple()[2]
 
 
 def is_x86(context: Any) -> bool:
-    """LLVM has good code there for masked loads, and for spreading bits over lanes."""
+    """Whether the CPU is x86, where LLVM does well at masked loads and spreading bits to lanes."""
     return context.codegen().magic_tuple()[0].startswith("x86")
 
 
@@ -35,14 +34,15 @@ def _half(builder: Any, lanes: Any, which: int) -> Any:
 
 
 def store_in_pieces(builder: Any, pointer: Any, count: Any, lanes: Any) -> None:
-    """A store for each binary digit of `count`. AVX2's masked ones are slow, and NEON has none."""
+    """Emit a store per binary digit of `count`. AVX2's masked stores are slow; NEON has none."""
     with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (whole, part):
         with whole:
             builder.store(lanes, pointer, align=8)
         with part:
             pointer = builder.bitcast(pointer, lanes.type.element.as_pointer())
             for size in (4, 2, 1):
-                piece, taken = _half(builder, lanes, 0), builder.and_(count, count.type(size))
+                piece = _half(builder, lanes, 0)
+                taken = builder.and_(count, count.type(size))
                 with builder.if_then(cgutils.is_true(builder, taken)):
                     builder.store(piece, builder.bitcast(pointer, piece.type.as_pointer()), align=8)
                 lanes = builder.select(
@@ -52,23 +52,20 @@ def store_in_pieces(builder: Any, pointer: Any, count: Any, lanes: Any) -> None:
 
 
 def load_in_pieces(builder: Any, pointer: Any, count: Any) -> Any:
-    """The first `count` lanes, and zeros. For NEON, LLVM would test and load each lane in turn."""
+    """Load `count` lanes and zero the rest. For NEON, LLVM would test and load each in turn."""
     kind = ir.VectorType(ir.IntType(64), LANES)
-    slot, words = (
-        cgutils.alloca_once(builder, kind),
-        builder.bitcast(pointer, kind.element.as_pointer()),
-    )
+    slot = cgutils.alloca_once(builder, kind)
+    words = builder.bitcast(pointer, kind.element.as_pointer())
     with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (whole, part):
         with whole:
             builder.store(builder.load(pointer, align=8), slot)
         with part:
             lanes = ir.Constant(ir.VectorType(kind.element, 1), None)
             for size in (1, 2, 4):  # from the last piece to the first, doubling the vector
-                taken, before = (
-                    builder.and_(count, count.type(size)),
-                    builder.and_(count, count.type(-2 * size)),
-                )
-                start, piece = builder.basic_block, builder.gep(words, [before])
+                taken = builder.and_(count, count.type(size))
+                before = builder.and_(count, count.type(-2 * size))
+                start = builder.basic_block
+                piece = builder.gep(words, [before])
                 with builder.if_then(cgutils.is_true(builder, taken)):
                     loaded = builder.load(builder.bitcast(piece, lanes.type.as_pointer()), align=8)
                     longer, loading = _joined(builder, loaded, lanes), builder.basic_block

@@ -72,16 +72,13 @@ def retyped(_: Any, array: Any, dtype: Any) -> Any:
     kind = array.copy(dtype=dtype.dtype)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        view, element = (
-            context.make_array(array)(context, builder, args[0]),
-            context.get_data_type(kind.dtype),
-        )
+        view = context.make_array(array)(context, builder, args[0])
+        element = context.get_data_type(kind.dtype)
         *shape, last = cgutils.unpack_tuple(builder, view.shape, array.ndim)
         old, new = (cgutils.intp_t(each.dtype.bitwidth // 8) for each in (array, kind))
         shape.append(builder.udiv(builder.mul(last, old, flags=["nuw"]), new))
-        return emit_array(
-            context, builder, kind, builder.bitcast(view.data, element.as_pointer()), shape
-        )
+        data = builder.bitcast(view.data, element.as_pointer())
+        return emit_array(context, builder, kind, data, shape)
 
     return (kind(array, dtype), emit) if array.layout == "C" else None
 
@@ -116,7 +113,7 @@ def stack_array(_: Any, size: Any, dtype: Any) -> Any:
 
 @intrinsic
 def read_only(_: Any, array: Any) -> Any:
-    """The same array, which compiled code may not write to."""
+    """A view of `array` that compiled code may not write to."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return impl_ret_borrowed(context, builder, signature.return_type, args[0])
@@ -126,7 +123,7 @@ def read_only(_: Any, array: Any) -> Any:
 
 @intrinsic
 def pinned(_: Any, array: Any) -> Any:
-    """The same array, with its address held in a register instead of recomputed at each use."""
+    """`array`, with its address held in a register instead of recomputed at each use."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         view = context.make_array(array)(context, builder, args[0])

@@ -16,9 +16,8 @@ from fastiea.kernels.compiler.views import address
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     pointer = address(context, builder, kind, array, at, cgutils.intp_t(64))
-    return builder.bitcast(
-        pointer, ir.VectorType(context.get_data_type(kind.dtype), 64).as_pointer()
-    )
+    vector = ir.VectorType(context.get_data_type(kind.dtype), 64)
+    return builder.bitcast(pointer, vector.as_pointer())
 
 
 def _repeat(context: Any, builder: Any, kind: Any, pattern: Any) -> Any:
@@ -56,10 +55,8 @@ def swap64(_: Any, a: Any, b: Any, at: Any, word: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         places = [_pointer(context, builder, signature.args[k], args[k], args[2]) for k in (0, 1)]
-        values, flags = (
-            [builder.load(place, align=1) for place in places],
-            flags_of(context, builder, args[3]),
-        )
+        values = [builder.load(place, align=1) for place in places]
+        flags = flags_of(context, builder, args[3])
         for place, own, other in zip(places, values, reversed(values)):
             builder.store(builder.select(flags, other, own), place, align=1)
 
@@ -76,8 +73,7 @@ def blend64(_: Any, out: Any, word: Any, a: Any, b: Any) -> Any:
             for k in (0, 2, 3)
         )
         choices = (builder.load(source, align=1) for source in sources)
-        builder.store(
-            builder.select(flags_of(context, builder, args[1]), *choices), target, align=1
-        )
+        blended = builder.select(flags_of(context, builder, args[1]), *choices)
+        builder.store(blended, target, align=1)
 
     return types.void(out, types.uint64, a, b), emit

@@ -18,14 +18,7 @@ from fastiea.kernels.bits.packing import first_bits
 from fastiea.kernels.compiler.jit import helper, inline, kernel, macro, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of, size_of
 from fastiea.kernels.compiler.scalars import leading_zeros, trailing_zeros
-from fastiea.kernels.compiler.simd import (
-    LANES,
-    load,
-    load_first,
-    popcount,
-    store,
-    store_first,
-)
+from fastiea.kernels.compiler.simd import LANES, load, load_first, popcount, store, store_first
 from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
 from fastiea.kernels.designs.operators import SITE_SPAN, gene_at, mutate_by
 from fastiea.kernels.random.alias import build_alias, draw_alias
@@ -47,7 +40,7 @@ from fastiea.kernels.random.splitmix import (
 )
 from fastiea.kernels.random.sumtree import SMALLEST_CAPACITY, add_weight, find_leaf
 
-_LOG_HEADROOM = 600.0  # how far a weight may outgrow the anchor
+_LOG_HEADROOM = 600.0  # how far a log weight may outgrow the anchor
 _WORD_SLOTS = 2 * SITE_SPAN
 _NEGLIGIBLE = 1e-290
 _SPARE_ADDITIONS = 4096
@@ -55,15 +48,15 @@ _SPARE_ADDITIONS = 4096
 ARRAY = Layout(
     "AppearanceArray",
     lambda genes, capacity: {
-        "count": int,  # of picked cells
+        "count": int,  # the number of picked cells
         "anchor": int,
         "period": int,  # picks between moves of the anchor
-        "additions": int,  # since the weights were last derived afresh
+        "additions": int,  # incremental updates since the weights were last rebuilt
         "alpha": float,
         "growth": float,  # log(1 + alpha)
         "log_cells": float,
         "unit": float,  # the weight of a cell that was never picked
-        "floor": float,  # that of all cells together, which may be inf
+        "floor": float,  # `unit` times the number of cells; it may be inf
         "total_excess": float,
         "ring": (uint64, genes + LANES),  # the allele counts, repeating for one more vector
         "excess": (float64, capacity),
@@ -162,7 +155,7 @@ def _add_excess(parts: Any, index: int, gain: float) -> None:
 
 @helper
 def _reweigh(state: Array, index: int) -> None:
-    """Bring a cell's weight up to its count."""
+    """Raise a cell's weight to match its number of picks."""
     parts = parts_of(ARRAY, state)
     weight = exp(_log_weight(parts, parts.picks[index]))
     _add_excess(parts, index, max(weight - parts.head.unit - parts.excess[index], 0.0))
@@ -172,7 +165,8 @@ def _reweigh(state: Array, index: int) -> None:
 def _rebuild(state: Array) -> None:
     """Derive every weight afresh from the counts and the anchor."""
     parts = parts_of(ARRAY, state)
-    head, log_unit = parts.head, _log_weight(parts, 0)
+    head = parts.head
+    log_unit = _log_weight(parts, 0)
     head.unit, head.floor = exp(log_unit), exp(head.log_cells + log_unit)
     head.total_excess = head.additions = 0
     for node in range(len(parts.tree)):
@@ -184,8 +178,9 @@ def _rebuild(state: Array) -> None:
 
 @inline
 def _reward(state: Array, parts: Any, cell: Array, times: int) -> bool:
-    """Apply equation (3) `times` times. If a new cell has no room, change nothing: False."""
-    head, slot = parts.head, find_slot(parts.slots, parts.cells, cell)
+    """Apply equation (3) `times` times. If a new cell has no room, only return False."""
+    head = parts.head
+    slot = find_slot(parts.slots, parts.cells, cell)
     index = uint64(parts.slots[slot])
     if parts.slots[slot] == EMPTY:
         index = uint64(head.count)
@@ -228,7 +223,7 @@ def appearance_update(state: Array, cells: Array) -> int:
 
 @short_kernel
 def restore_picks(state: Array, cells: Array, picks: Array) -> None:
-    """Reward distinct cells so many times each."""
+    """Reward each of the distinct `cells` as many times as `picks` says."""
     parts = parts_of(ARRAY, state)
     for k in range(len(cells)):
         _reward(state, parts, cells[k], picks[k])
@@ -254,9 +249,10 @@ def _picked_share(head: Any) -> float:
 
 @inline
 def _fill_uniform(parts: Any, key: Word, genes: Array) -> None:
-    """Fill a flat array of whole chromosomes with uniform ones."""
+    """Fill a flat array with whole chromosomes, drawn uniformly."""
     period, whole = parts.head.genes, len(genes) & -LANES
-    counters, gene, skip = counters_at(key, 0), 0, LANES % period
+    counters = counters_at(key, 0)
+    gene, skip = 0, LANES % period
     for at in range(0, whole, LANES):
         store(genes, at, scale(mix(counters), load(parts.ring, gene)))
         counters += STRIDE
@@ -273,7 +269,7 @@ def weighted_cells(state: Array) -> int:
 
 @kernel
 def alias_cells(state: Array, aliases: Array) -> None:
-    """Fill an alias table over their excesses."""
+    """Fill an alias table over the picked cells' excess weights."""
     build_alias(flat_view(parts_of(ARRAY, state).excess, 0, len(aliases)), aliases)
 
 
@@ -282,11 +278,14 @@ def draw_cells(
     state: Array, aliases: Array | None, key: int, out: Array, start: int, stop: int
 ) -> None:
     """Draw rows `start` to `stop`; `aliases`, over the excesses, may replace the tree."""
-    parts, genes, words = parts_of(ARRAY, state), out.shape[1], stack_array(64, np.uint64)
-    excess, leaves, indices = parts.head.total_excess, parts.head.count, retyped(words, np.int64)
+    parts, genes = parts_of(ARRAY, state), out.shape[1]
+    excess, leaves = parts.head.total_excess, parts.head.count
+    words = stack_array(64, np.uint64)
+    indices = retyped(words, np.int64)
     above_floor = to_threshold(_picked_share(parts.head))
     for first in range(start, stop, 64):
-        count, batch_key = min(64, stop - first), word_at(key, first)
+        count = min(64, stop - first)
+        batch_key = word_at(key, first)
         batch = retyped(flat_view(out, first * genes, count * genes), np.uint64)
         # Overwriting uniform rows with picked cells is cheaper than a branch for each row.
         _fill_uniform(parts, word_at(batch_key, 0), batch)
@@ -299,7 +298,8 @@ def draw_cells(
             else:
                 indices[k] = draw_alias(aliases, words[k])
         for gene in range(0, genes, LANES):
-            width, pending = min(LANES, genes - gene), picked_rows
+            width = min(LANES, genes - gene)
+            pending = picked_rows
             for k in range(draws):
                 cell = load_first(parts.cells, indices[k] * genes + gene, width)
                 store_first(batch, int64(trailing_zeros(pending)) * genes + gene, width, cell)
@@ -314,16 +314,17 @@ def appearance_sample(state: Array, rng: Stream, out: Array) -> None:
 
 @inline
 def draw_references(state: Array, sites: Array, uniform: float, key: Word, out: Array) -> None:
-    """For up to SITE_SPAN flat positions, that gene of a fresh reference chromosome.
+    """At each of up to SITE_SPAN flat positions, draw the gene of a fresh reference chromosome.
 
     With probability `uniform` a reference comes from all cells alike, and not from the array.
     """
-    parts, words = parts_of(ARRAY, state), stack_array(_WORD_SLOTS, np.uint64)
+    parts = parts_of(ARRAY, state)
+    words = stack_array(_WORD_SLOTS, np.uint64)
     excess, leaves, genes = parts.head.total_excess, parts.head.count, parts.head.genes
     picked_below = to_threshold((1.0 - uniform) * _picked_share(parts.head))
     fill_words(words, 2 * len(sites), key)
     on_picked, count = stack_array(SITE_SPAN, np.uint64), uint64(0)
-    for k in range(len(sites)):  # a list of those on picked cells spares each a branch
+    for k in range(len(sites)):  # listing the draws that hit picked cells avoids a branch each
         out[k] = to_index(words[2 * k], parts.ring[gene_at(sites[k], genes)])
         on_picked[count] = k
         count += uint64(words[2 * k + 1] < picked_below)
@@ -337,7 +338,8 @@ def draw_references(state: Array, sites: Array, uniform: float, key: Word, out: 
 def _propose(
     source: tuple[Array, float], genes: Array, sites: Array, rng: Stream, out: Array
 ) -> None:
-    draw_references(source[0], sites, source[1], advance(rng), out)
+    state, uniform = source
+    draw_references(state, sites, uniform, advance(rng), out)
 
 
 @short_kernel
@@ -347,6 +349,6 @@ def appearance_mutate(state: Array, genes: Array, mu: float, uniform: float, rng
     Each gene is, with probability mu, copied from its own freshly drawn reference chromosome,
     which with probability `uniform` comes from all cells alike.
     """
-    own = stack_array(1, np.uint64)  # threads may share `rng`; this takes two words of it a span
+    own = stack_array(1, np.uint64)  # threads may share `rng`, so reserve two words for each span
     own[0] = reserve(rng, 2 * ((len(genes) + SITE_SPAN - 1) // SITE_SPAN))
     mutate_by(_propose, (state, uniform), genes, mu, own)

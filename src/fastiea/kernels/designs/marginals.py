@@ -2,9 +2,9 @@
 
 They lie in blocks of eight, one in each lane of a vector:
 
-- A short list of alleles has its cumulative sums, but the last, down a lane of its block's rows.
-- A long one would leave those rows mostly padding, so it runs across rows of its own.
-- An ordered gene has a bell, with a centre and a variance.
+- A short list of alleles keeps its cumulative sums, except the last, in a lane of its block's rows.
+- A long list would leave those rows mostly padding, so it runs across rows of its own.
+- An ordered gene has a normal distribution, with a centre and a variance.
 """
 
 from typing import Any
@@ -46,22 +46,23 @@ from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, t
 _ALWAYS_SHORT, _LONGEST_SHORT = 32, 256
 _EDGE_SLOTS = _LONGEST_SHORT * LANES
 _LEAST_SPREAD, _LEAST_LEVELS = 0.005, 0.3
-_TOPS = np.uint64(0x8000_8000_8000_8000)  # of a word's quarters
+_TOPS = np.uint64(0x8000_8000_8000_8000)  # the top bit of each quarter of a word
 
-# The vectors of a block's bells.
-_CENTRE, _VARIANCE, _LEVELS, _FREQUENCY, _PERIOD, _MIRROR, _BELL_SIZE = range(0, 7 * LANES, LANES)
+# Offsets of the vectors that describe a block's normal distributions.
+_CENTRE, _VARIANCE, _LEVELS, _FREQUENCY, _PERIOD, _MIRROR = range(0, 6 * LANES, LANES)
+_NORMAL_SIZE = 6 * LANES
 
 MARGINALS = Layout(
     "Marginals",
     lambda blocks, rows, long_lists: {
         "sums": (float64, rows * LANES),
-        "bells": (float64, blocks, _BELL_SIZE),
+        "normals": (float64, blocks, _NORMAL_SIZE),
         "counts": (uint64, blocks * LANES),
         "kinds": (int64, blocks * LANES),
         "last": (uint64, blocks * LANES),  # the last allele of a short list; 0 for other genes
-        "ordered": (uint64, blocks),  # a bit for each lane
-        "starts": (int64, blocks + long_lists + 1),  # in `sums`: of each block, then each long list
-        "long": (int64, long_lists),  # their positions
+        "ordered": (uint64, blocks),  # a bit for each lane whose gene is ordered
+        "starts": (int64, blocks + long_lists + 1),  # offsets in `sums`: blocks, then long lists
+        "long": (int64, long_lists),  # the positions that have long lists
     },
 )
 
@@ -99,17 +100,17 @@ def _sums(parts: Any, index: int) -> Array:
 
 @short_kernel
 def make_uniform(state: Array) -> None:
-    """Every allele is equally likely, or as nearly as a bell can be. Sums are padded with ones."""
+    """Make alleles equally likely, or as nearly as a normal can. Sums are padded with ones."""
     parts = parts_of(MARGINALS, state)
     for at, count in enumerate(parts.counts):
         block, lane, kind = at // LANES, at % LANES, parts.kinds[at]
-        sums, bell = _sums(parts, block), parts.bells[block]
+        sums, normal = _sums(parts, block), parts.normals[block]
         for allele in range(len(sums) // LANES):
             sums[allele * LANES + lane] = min((allele + 1) / (parts.last[at] + 1), 1.0)
-        bell[_CENTRE + lane], bell[_LEVELS + lane] = (count - 1) / 2, count
-        bell[_VARIANCE + lane] = count * count / (4 if kind == CYCLIC else 12)
-        bell[_FREQUENCY + lane] = (kind == CYCLIC) / count
-        bell[_PERIOD + lane], bell[_MIRROR + lane] = folding(int64(count), kind)
+        normal[_CENTRE + lane], normal[_LEVELS + lane] = (count - 1) / 2, count
+        normal[_VARIANCE + lane] = count * count / (4 if kind == CYCLIC else 12)
+        normal[_FREQUENCY + lane] = (kind == CYCLIC) / count
+        normal[_PERIOD + lane], normal[_MIRROR + lane] = folding(int64(count), kind)
     for k, at in enumerate(parts.long):
         sums = _sums(parts, parts.head.blocks + k)
         for allele in range(len(sums)):
@@ -118,7 +119,7 @@ def make_uniform(state: Array) -> None:
 
 @inline
 def _move_sums(sums: Array, ahead: Any, stride: float, rates: Any) -> None:
-    """`ahead` is how far the first row's alleles lie past their goals; each row adds `stride`."""
+    """Move sums toward goals. `ahead` is allele minus goal in the first row; rows add `stride`."""
     kept, none = 1.0 - rates, splat(0.0)
     for at in range(0, len(sums), LANES):
         store(sums, at, load(sums, at) * kept + where(at_most(none, ahead), rates, none))
@@ -126,27 +127,29 @@ def _move_sums(sums: Array, ahead: Any, stride: float, rates: Any) -> None:
 
 
 @inline
-def _move_bells(bells: Array, goals: Any, rates: Any, gently: bool) -> None:
-    """Take the mean and variance of the mixture with the goal."""
-    centre, variance, levels = load(bells, _CENTRE), load(bells, _VARIANCE), load(bells, _LEVELS)
-    way = the_short_way(goals - centre, levels, load(bells, _FREQUENCY))
+def _move_normals(normals: Array, goals: Any, rates: Any, gently: bool) -> None:
+    """Give each normal the mean and variance of its mixture with the goal."""
+    centre, variance = load(normals, _CENTRE), load(normals, _VARIANCE)
+    levels = load(normals, _LEVELS)
+    difference = the_short_way(goals - centre, levels, load(normals, _FREQUENCY))
     if gently:
-        way = way * minimum(square_root(variance * 12.0) / levels, 1.0)
+        difference = difference * minimum(square_root(variance * 12.0) / levels, 1.0)
     least = maximum(levels * _LEAST_SPREAD, _LEAST_LEVELS)
-    store(bells, _CENTRE, centre + rates * way)
-    store(bells, _VARIANCE, maximum((1.0 - rates) * (variance + rates * way * way), least * least))
+    store(normals, _CENTRE, centre + rates * difference)
+    mixed = (1.0 - rates) * (variance + rates * difference * difference)
+    store(normals, _VARIANCE, maximum(mixed, least * least))
 
 
 @inline
 def move_block(parts: Any, block: int, goals: Word, rates: Any, gently: bool) -> None:
     """Mix each lane's distribution with its goal, which gets the weight of its rate.
 
-    `gently` brings a bell's goal nearer, as far as the bell has narrowed.
+    With `gently`, a normal's step shrinks in proportion as it is narrower than a uniform one.
     """
     listed = minimum(goals, load(parts.last, block * LANES))  # so that padding stays at one
     _move_sums(_sums(parts, block), 0.0 - as_floats(listed), 1.0, rates)
     if parts.ordered[uint64(block)]:
-        _move_bells(parts.bells[uint64(block)], as_floats(goals), rates, gently)
+        _move_normals(parts.normals[uint64(block)], as_floats(goals), rates, gently)
 
 
 @inline
@@ -169,26 +172,27 @@ def _allele_at(sums: Array, first: int, stride: int, count: int, unit: float) ->
 
 @inline
 def _sample_short_lists(parts: Any, block: int, counters: Word, rows: Array, rng: Stream) -> Word:
-    """Each quarter of a lane has the first 15 bits of one row's draw. They nearly always decide."""
+    """Draw four rows at once from 15 bits each, a quarter of a lane. Rare ties draw more bits."""
     sums, edges = _sums(parts, block), stack_array(_EDGE_SLOTS, np.uint64)
     (size, length), position = rows.shape, block * LANES
     for at in range(0, len(sums), LANES):
         # Adding 32 puts the sum, in units of 2**-15, into the third quarter of the float.
         store(edges, at, repeat_third_quarter(bits_of(load(sums, at) + 32.0)))
     for first in range(0, size, QUARTERS):
-        heads, counters = mix(counters) | _TOPS, counters + STRIDE
+        heads = mix(counters) | _TOPS
+        counters += STRIDE
         alleles, closest = splat(uint64(0)), heads ^ _TOPS
         for at in range(0, len(sums), LANES):
             margins = heads - load(edges, at)  # a top bit stays set if the edge is reached
             alleles, closest = alleles + quarter_tops(margins), least_quarters(closest, margins)
         for row in range(first, min(first + QUARTERS, size)):
-            store_first(
-                rows, row * length + position, min(LANES, length - position), alleles & 0xFFFF
-            )
+            width = min(LANES, length - position)
+            store_first(rows, row * length + position, width, alleles & 0xFFFF)
             alleles = alleles >> 16
         tied = quarters_below(closest ^ _TOPS, 1)
         while tied:
-            quarter, tied = int64(trailing_zeros(tied)), tied & (tied - uint64(1))
+            quarter = int64(trailing_zeros(tied))
+            tied &= tied - uint64(1)
             lane, row = quarter // QUARTERS, first + quarter % QUARTERS
             if row < size:
                 drawn = stack_array(LANES, np.uint64)
@@ -202,12 +206,13 @@ def _sample_short_lists(parts: Any, block: int, counters: Word, rows: Array, rng
 
 
 @inline
-def _sample_bells(parts: Any, block: int, counters: Word, rows: Array) -> Word:
-    bells, length = parts.bells[uint64(block)], rows.shape[1]
-    width, deviation = min(LANES, length - block * LANES), square_root(load(bells, _VARIANCE))
+def _sample_normals(parts: Any, block: int, counters: Word, rows: Array) -> Word:
+    normals, length = parts.normals[uint64(block)], rows.shape[1]
+    width = min(LANES, length - block * LANES)
+    deviation = square_root(load(normals, _VARIANCE))
     for at in range(block * LANES, rows.size, length):
-        level = nearest(load(bells, _CENTRE) + deviation * to_bell(mix(counters)))
-        drawn = as_words(fold(level, load(bells, _PERIOD), load(bells, _MIRROR)))
+        level = nearest(load(normals, _CENTRE) + deviation * to_bell(mix(counters)))
+        drawn = as_words(fold(level, load(normals, _PERIOD), load(normals, _MIRROR)))
         ordered = uint8(parts.ordered[uint64(block)])
         store_first(rows, at, width, where(ordered, drawn, load_first(rows, at, width)))
         counters += STRIDE
@@ -222,7 +227,7 @@ def sample_rows(parts: Any, rows: Array, rng: Stream) -> None:
         if parts.ordered[block] != 0xFF:
             counters = _sample_short_lists(parts, block, counters, rows, rng)
         if parts.ordered[block]:
-            counters = _sample_bells(parts, block, counters, rows)
+            counters = _sample_normals(parts, block, counters, rows)
     for which, at in enumerate(parts.long):
         sums, count = _sums(parts, parts.head.blocks + which), int64(parts.counts[at])
         for row in range(len(rows)):

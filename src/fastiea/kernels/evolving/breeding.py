@@ -31,8 +31,9 @@ def group_size(width: int) -> int:
 
 @helper
 def _score_by_changes(problem: Any, run: Any, parent: int, child: int) -> None:
-    """Score the genes in which a child differs from a parent, if they are few."""
-    source, row, changes = run.rows[parent], run.rows[child], 0
+    """Score a child incrementally from a parent if few genes differ, and otherwise in full."""
+    source, row = run.rows[parent], run.rows[child]
+    changes = 0
     for w in range(len(row)):
         changes += popcount(source[w] ^ row[w])
     if changes > run.head.few:
@@ -42,7 +43,8 @@ def _score_by_changes(problem: Any, run: Any, parent: int, child: int) -> None:
     for w in range(len(row)):
         changed, row[w] = source[w] ^ row[w], source[w]
         while changed:
-            genes[listed], listed = 64 * w + int64(trailing_zeros(changed)), listed + 1
+            genes[listed] = 64 * w + int64(trailing_zeros(changed))
+            listed += 1
             changed &= changed - uint64(1)
     copy_tallies(run.tallies[parent], run.tallies[child])
     run.scores[child] = flip_and_score(problem, row, run.tallies[child], genes)
@@ -69,25 +71,24 @@ def breed(
 ) -> None:
     """Make and score the next generation's children, which are then pending."""
     head, mask, parents = run.head, run.mask, run.parents
-    width, length, each = head.width, crossing.length, 2 if crossing.rate else 1
+    width, length = head.width, crossing.length
+    arity = 2 if crossing.rate else 1  # parents per child
     population = rows_view(run.rows, head.parents_at * width, head.size, width)
     head.pending = min(head.offspring, head.budget - head.spent)
     hold_tournaments(
         flat_view(run.scores, head.parents_at, head.size),
         head.tournament,
         word_at(head.key, 3 * head.spent + _PARENTS),
-        flat_view(parents, 0, each * head.pending),
+        flat_view(parents, 0, arity * head.pending),
         int64(0),
-        each * head.pending,
+        arity * head.pending,
     )
     done = 0
     while done < head.pending:
         count, first = min(group, head.pending - done), head.children_at + done
-        children, streams = (
-            rows_view(run.rows, first * width, count, width),
-            3 * (head.spent + done),
-        )
-        winners = flat_view(parents, each * done, each * (count + ahead))
+        children = rows_view(run.rows, first * width, count, width)
+        streams = 3 * (head.spent + done)
+        winners = flat_view(parents, arity * done, arity * (count + ahead))
         if not crossing.rate:
             for k in range(count):
                 copy_row(population[uint64(winners[k])], children[k])
@@ -107,7 +108,7 @@ def breed(
             mutate_children(flips, head.spent + done, children)
         if head.few:
             for k in range(count):
-                _score_by_changes(problem, run, head.parents_at + winners[each * k], first + k)
+                _score_by_changes(problem, run, head.parents_at + winners[arity * k], first + k)
         else:
             score_children(problem, run, first, count)
         done += count

@@ -1,6 +1,6 @@
-"""Generations with one parent, in a time that follows the flips and not the length.
+"""Generations with one parent, in time proportional to the number of flips, not to the length.
 
-Each child is tried in its parent's row, and then undone. The run is the one that whole rows give.
+Each child is tried in its parent's row, and then undone. The results are those of `breeding`.
 """
 
 from typing import Any
@@ -30,40 +30,40 @@ def climb(problem: Any, run: Any, flips: Any, control: Array) -> None:
     A child whose score is NaN is left pending.
     """
     head, parent = run.head, run.head.parents_at
-    row, tallies, trial, leading = (
-        run.rows[parent],
-        run.tallies[parent],
-        run.trials[0],
-        run.trials[1],
-    )
-    score, offspring, plus = run.scores[parent], head.offspring, head.plus
+    row, tallies = run.rows[parent], run.tallies[parent]
+    trial, leading = run.trials[0], run.trials[1]
+    score = run.scores[parent]
+    offspring, plus = head.offspring, head.plus
     while has_room(run) and not (is_over(run) or control[CANCELLED]):
-        first = (
-            skip_hopeless(problem, row, tallies, score, flips, head.spent) if plus else head.spent
-        )
+        first = head.spent
+        if plus:
+            first = skip_hopeless(problem, row, tallies, score, flips, first)
         stop = first + 1 if offspring == 1 else first + offspring - (first - 1) % offspring
-        stop, top, winning, best = min(stop, head.budget), score if plus else -np.inf, 0, head.best
-        winner = -1
+        stop = min(stop, head.budget)
+        top, best = score if plus else -np.inf, head.best
+        winner, winner_flips = -1, 0
         for child in range(first, stop):
             genes = take_flips(flips, child)
             copy_tallies(tallies, trial)
             tried = flip_and_score(problem, row, trial, genes)
             if tried >= top:
-                top, winner, winning = tried, child, 0
+                top, winner, winner_flips = tried, child, 0
                 if tried > head.best:
                     record(run, child + 1, tried)
                 trial, leading = leading, trial
-                if child == stop - 1:  # it has won, so it stays
+                if child == stop - 1:  # the last child has won, so its flips need no undoing
                     break
                 for gene in genes:
-                    run.genes[winning], winning = gene, winning + 1
+                    run.genes[winner_flips] = gene
+                    winner_flips += 1
             elif np.isnan(tried):
                 copy_row(row, run.rows[head.children_at])
-                run.scores[head.children_at], head.pending, head.spent = tried, 1, child
+                run.scores[head.children_at] = tried
+                head.pending, head.spent = 1, child
                 return
             _toggle_all(row, genes)
         if winner >= 0:
-            _toggle_all(row, flat_view(run.genes, 0, winning))
+            _toggle_all(row, flat_view(run.genes, 0, winner_flips))
             copy_tallies(leading, tallies)
             run.scores[parent] = score = top
             if top > best and not plus:

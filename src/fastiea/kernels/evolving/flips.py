@@ -29,10 +29,10 @@ FLIPS = Layout(
         "length": int,
         "spacing": float,  # children from one flip to the next, on average
         "key": int,
-        "drawn": int,  # words of the stream
+        "drawn": int,  # words of the stream used so far
         "at": int,  # the first flip in the list that is not yet used
         "end": int,
-        "child": int,  # that of the last flip. Earlier children have all of theirs
+        "child": int,  # the child of the last flip drawn; earlier children have all their flips
         "gene": int,
         "children": (int64, room),
         "genes": (int64, room),
@@ -41,7 +41,7 @@ FLIPS = Layout(
 
 
 def room_for_flips(length: int, mu: float) -> int:
-    """For a batch and one child, which has more flips than that with a chance below 1e-300."""
+    """List capacity for a batch and one child. A child overflows it with a chance below 1e-300."""
     return int(min(length, 2 * length * mu + 1024)) + _BATCH
 
 

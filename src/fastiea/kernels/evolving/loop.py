@@ -25,8 +25,8 @@ from fastiea.kernels.random.splitmix import word_at
 # Why the loop stopped.
 ENDED = 0  # no run is left, or they are cancelled
 RECORDS_FULL = 1
-WANTS_SCORES = 2  # of the pending children
-BAD_SCORE = 3  # one of theirs is NaN
+WANTS_SCORES = 2  # the pending children need scores from Python
+BAD_SCORE = 3  # a pending child's score is NaN
 
 
 @inline
@@ -39,10 +39,12 @@ def _last_best(scores: Array) -> int:
 
 @helper
 def _begin(problem: Any, run: Any, flips: Any, number: int) -> None:
-    """The first strings are the children of nobody."""
+    """Start run `number`, with its random initial population as the pending children."""
     head = run.head
     head.number, head.key = number, int64(word_at(head.seed, head.first_run + number))
-    head.spent, head.parents_at, head.children_at, head.pending = 0, 0, head.size, head.size
+    head.spent = 0
+    head.parents_at, head.children_at = 0, head.size
+    head.pending = head.size
     restart(flips, word_at(head.key, -2), head.size)
     first = rows_view(run.rows, head.size * head.width, head.size, head.width)
     random_rows(int64(word_at(head.key, 0)), problem.head.length, first, int64(0), head.size)
@@ -51,9 +53,10 @@ def _begin(problem: Any, run: Any, flips: Any, number: int) -> None:
 
 @inline
 def _judge(run: Any) -> bool:
-    """Record the pending children's improvements, unless a score is NaN."""
+    """Record the pending children's improvements. Return False if a score is NaN."""
     head = run.head
-    scores, best, notable = flat_view(run.scores, head.children_at, head.pending), head.best, 0
+    scores, best = flat_view(run.scores, head.children_at, head.pending), head.best
+    notable = 0
     for k in range(len(scores)):
         notable += not scores[k] <= best
     if notable or not head.spent:
@@ -79,10 +82,10 @@ def play(
     """Claim runs and play them, giving each its row of `strings` and `spent`."""
     problem, run = parts_of(PROBLEM, problem_state), parts_of(RUN, state)
     head, flips, length = run.head, parts_of(FLIPS, flips_state), problem.head.length
-    group, ahead = min(group_size(head.width), head.offspring), rows_ahead(head.width)
-    crossing = Crossing(
-        plan_mask(head.chi, group * head.width, length), head.crossover, head.points, length
-    )
+    group = min(group_size(head.width), head.offspring)
+    ahead = rows_ahead(head.width)
+    coins = plan_mask(head.chi, group * head.width, length)
+    crossing = Crossing(coins=coins, rate=head.crossover, points=head.points, length=length)
     flipping = plan_mask(0.0 if head.sparse else head.mu, group * head.width, length)
     while not control[CANCELLED]:
         if head.pending:
@@ -100,7 +103,8 @@ def play(
         elif is_over(run):
             leader = run.rows[_last_best(flat_view(run.scores, 0, head.size))]
             copy_row(leader if head.plus else run.champion, strings[head.number])
-            spent[head.number], head.number = head.spent, -1
+            spent[head.number] = head.spent
+            head.number = -1
         elif head.climbs:
             climb(problem, run, flips, control)
         else:

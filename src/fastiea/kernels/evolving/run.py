@@ -25,7 +25,7 @@ RUN = Layout(
         "goal": float,
         "sparse": int,  # whether mutations come from the list of flips
         "climbs": int,  # whether children are tried in their parent's own row
-        "few": int,  # a child with more changes is scored in full
+        "few": int,  # a child with more changed genes than this is scored in full
         "seed": int,
         "first_run": int,
         # The run under way.
@@ -44,7 +44,7 @@ RUN = Layout(
         "trials": (float64, 2, stride),
         "scores": (float64, size + brood),
         "births": (int64, size),
-        "heap": (int64, size),  # of the parents, with the next to be replaced on top
+        "heap": (int64, size),  # the parents' rows, with the next to be replaced on top
         "parents": (int64, 2 * (brood + MOST_AHEAD)),
         "genes": (int64, listed),
         "record_runs": (int64, records),
@@ -65,7 +65,7 @@ def record(run: Any, evaluation: int, score: float) -> None:
 
 @inline
 def has_room(run: Any) -> bool:
-    """Whether every child of a generation could set a record."""
+    """Whether the records have room for every child of a generation to set one."""
     head = run.head
     return head.recorded + max(head.size, head.offspring) <= head.records
 

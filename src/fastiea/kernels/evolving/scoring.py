@@ -28,11 +28,11 @@ from fastiea.kernels.compiler.views import retyped
 from fastiea.kernels.random.splitmix import ALL_BITS
 
 # The kinds of problem, and their tallies.
-COUNTING = 0  # the ones
-LEADING = 1  # the ones before the first zero
+COUNTING = 0  # the number of ones
+LEADING = 1  # the number of ones before the first zero
 WEIGHTED = 2  # a sum for each row of `weights`: first those of the value, then those of the load
 COMPILED = 3  # none; the function at `address` gives the scores
-OUTSIDE = 4  # none; Python gives them
+OUTSIDE = 4  # none; Python gives the scores
 
 PROBLEM = Layout(
     "Problem",
@@ -42,7 +42,7 @@ PROBLEM = Layout(
         "address": int,
         "values": int,  # how many of the sums make up the value
         "capacity": float,
-        "allowance": float,  # for the rounding of loads that are not whole numbers
+        "allowance": float,  # a tolerance for rounding in loads that are not whole numbers
         "floor": float,  # no value is below it
         "slack": float,  # a bound on what the first sum leaves out of a score, for each flip
         "table": (float64, levels),  # the score of each count
@@ -56,7 +56,7 @@ PROBLEM = Layout(
 
 
 def tallies_of(problem: Array) -> int:
-    """The room that one string's tallies take: whole vectors."""
+    """The floats that one string's tallies take, rounded up to whole vectors."""
     return -(-max(int(parts_of(PROBLEM, problem).head["sums"]), 1) // LANES) * LANES
 
 
@@ -68,7 +68,7 @@ def copy_tallies(source: Array, target: Array) -> None:
 
 @inline
 def _leading_ones(row: Array, word: int, length: int) -> int:
-    """Given that the words before this one are full."""
+    """Count a row's leading ones, given that all words before `word` are full."""
     while word < len(row) - 1 and row[uint64(word)] == ALL_BITS:
         word += 1
     return min(64 * word + int64(trailing_zeros(~row[uint64(word)])), length)
@@ -77,7 +77,8 @@ def _leading_ones(row: Array, word: int, length: int) -> int:
 @inline
 def _weigh(weights: Array, row: Array) -> float:
     """The sum of the weights of a row's ones. Two totals halve the chain of additions."""
-    octets, even, odd = retyped(row, np.uint8), splat(0.0), splat(0.0)
+    octets = retyped(row, np.uint8)
+    even, odd = splat(0.0), splat(0.0)
     for k in range(0, len(octets), 2):
         even = where(octets[uint64(k)], even + load(weights, LANES * k), even)
         odd = where(octets[uint64(k + 1)], odd + load(weights, LANES * (k + 1)), odd)
@@ -111,10 +112,8 @@ def _total(parts: Array, start: int, stop: int) -> float:
 @inline
 def _weighted_score(problem: Any, tallies: Array) -> float:
     head = problem.head
-    value, excess = (
-        _total(tallies, 0, head.values),
-        _total(tallies, head.values, head.sums) - head.capacity,
-    )
+    value = _total(tallies, 0, head.values)
+    excess = _total(tallies, head.values, head.sums) - head.capacity
     fits = excess <= head.allowance
     return unpredictable(fits, value, head.floor - excess * (1.0 - head.floor))
 
@@ -123,11 +122,12 @@ def _weighted_score(problem: Any, tallies: Array) -> float:
 def _tally_weights(problem: Any, row: Array, tallies: Array) -> float:
     for part in range(problem.head.sums):
         twice = 0.0  # each pair is met from both ends
-        for w in range(len(row) if problem.head.blocks else 0):
-            ones = row[w]
-            while ones:
-                twice += _weigh_pairs(problem, part, 64 * w + int64(trailing_zeros(ones)), row)
-                ones &= ones - uint64(1)
+        if problem.head.blocks:
+            for w in range(len(row)):
+                ones = row[w]
+                while ones:
+                    twice += _weigh_pairs(problem, part, 64 * w + int64(trailing_zeros(ones)), row)
+                    ones &= ones - uint64(1)
         tallies[part] = _weigh(problem.weights[part], row) + twice / 2
     return _weighted_score(problem, tallies)
 
@@ -190,11 +190,12 @@ def flip_and_score(problem: Any, row: Array, tallies: Array, genes: Array) -> fl
 def _first_hopeful(
     kind: int, problem: Any, row: Array, tally: int, score: float, flips: Any
 ) -> int:
-    """Where that mutant's flips begin. `kind` is a constant, so that each has a loop of its own."""
+    """Find where the next promising mutant's flips begin. A constant `kind` gets its own loop."""
     children, genes, slack = flips.children, flips.genes, problem.head.slack
     first, count, gain = flips.head.at, 0, 0.0
     for at in range(uint64(first), uint64(max(flips.head.end - 1, first))):
-        gene, last = genes[at], children[at] != children[at + uint64(1)]
+        gene = genes[at]
+        last = children[at] != children[at + uint64(1)]
         bit = bit_at(row, gene)
         if kind == COUNTING:
             count += 1 - 2 * bit
@@ -217,9 +218,9 @@ def _first_hopeful(
 def skip_hopeless(
     problem: Any, row: Array, tallies: Array, score: float, flips: Any, child: int
 ) -> int:
-    """Pass over the mutants of `row` that are unchanged or surely worse, and return the next one.
+    """Skip the mutants of `row` that are unchanged or surely worse; return the next child.
 
-    Most mutants are, and a sum over their flips shows it with no branch to mispredict.
+    Most mutants can be skipped, and a sum over their flips shows it with no branch to mispredict.
     """
     head = problem.head
     if head.kind == COMPILED or flips.head.at == flips.head.end:  # a function may be noisy

@@ -13,23 +13,24 @@ from fastiea.kernels.evolving.scoring import copy_tallies
 
 
 @inline
-def _goes_first(scores: Array, births: Array, a: int, b: int) -> int:
+def _replaced_before(scores: Array, births: Array, a: int, b: int) -> int:
     first, second = scores[uint64(a)], scores[uint64(b)]
     older = births[uint64(a)] < births[uint64(b)]
     return int64(first < second) | int64(first == second) & int64(older)
 
 
 @inline
-def _sink(heap: Array, scores: Array, births: Array) -> None:
+def _sift_down(heap: Array, scores: Array, births: Array) -> None:
     """Move the top of the heap down to its place."""
     moved, at = heap[0], 0
     while 2 * at + 1 < len(heap):
         left = 2 * at + 1
         right = min(left + 1, len(heap) - 1)
-        below = left + _goes_first(scores, births, heap[uint64(right)], heap[uint64(left)])
-        if _goes_first(scores, births, moved, heap[uint64(below)]):
+        below = left + _replaced_before(scores, births, heap[uint64(right)], heap[uint64(left)])
+        if _replaced_before(scores, births, moved, heap[uint64(below)]):
             break
-        heap[uint64(at)], at = heap[uint64(below)], below
+        heap[uint64(at)] = heap[uint64(below)]
+        at = below
     heap[uint64(at)] = moved
 
 
@@ -50,4 +51,4 @@ def survive(run: Any) -> None:
             copy_row(run.rows[child], run.rows[row])
             copy_tallies(run.tallies[child], run.tallies[row])
             scores[row], births[row] = run.scores[child], head.spent + k
-            _sink(heap, scores, births)
+            _sift_down(heap, scores, births)

@@ -1,6 +1,6 @@
-"""The law of one child over all strings, and the rows of M built from it (Rudolph, section 2.2).
+"""A child's distribution over strings, and the rows of M built from it (Rudolph, section 2.2).
 
-A string is its number here, first gene most significant. No step subtracts, so even the smallest
+A string is held as an integer, first gene most significant. No step subtracts, so even the smallest
 entries keep their relative accuracy.
 """
 
@@ -42,7 +42,8 @@ def add_crossovers(
         out[strings[i]] += selfing * shares[i] * shares[i]
         for j in range(i):
             differing = strings[i] ^ strings[j]
-            distance, share = popcount(differing), shares[i] * shares[j]
+            distance = popcount(differing)
+            share = shares[i] * shares[j]
             taken = differing  # the genes that come from j, through all subsets
             for _ in range(1 << distance):
                 k = popcount(taken)
@@ -116,7 +117,7 @@ def matrix_rows(
 ) -> None:
     """Rows `start` to `stop` of M: each is the `size`-fold product of one child's law."""
     strings, shares = stack_array(64, np.int64)[:size], stack_array(64, np.float64)[:size]
-    spare = stack_array(4096, np.float64)  # two such children would need a 2 PiB matrix
+    spare = stack_array(4096, np.float64)  # with two children, 12 genes already need a 2 PiB matrix
     for state in range(start, stop):
         law = out[state] if size == 1 else spare[: 1 << length]
         for n in range(size):

@@ -10,7 +10,7 @@ _RESCALE_ABOVE = 1e100
 def eliminate_block(block: Array, outflow: Array) -> bool:
     """Factor a square block of transitions in place; `outflow` is each row's chance to leave it.
 
-    A pivot is the sum of a row's ways out, never one minus its way back. Afterwards the diagonal
+    A pivot is the sum of a row's exits, never one minus its self-loop. Afterwards the diagonal
     holds the pivots, the entries above it are divided by them, and those below it are not.
     Returns False if a pivot has underflowed.
     """
@@ -39,7 +39,7 @@ def unwind_stationary(factors: Array, law: Array) -> None:
     for j in range(len(law) - 1, -1, -1):
         if j < len(law) - 1:
             pivot = factors[j, j]
-            if law[j] > _RESCALE_ABOVE * pivot:  # probabilities may span more than a float does
+            if law[j] > _RESCALE_ABOVE * pivot:  # probabilities may exceed a float's range
                 scale = pivot / law[j]
                 for k in range(len(law)):
                     law[k] *= scale

@@ -1,6 +1,6 @@
 """Order statistics for a user who keeps the best k of a round, with ties broken uniformly.
 
-Suppose that the kept are certain elites and m certain children, and that the worst of them is on
+Suppose that the user keeps given elites and m given children, and that the worst of them is on
 fitness level b. Then all other children are on or below that level, and those on it lost the draw.
 If a child has chance Q to be on the level and G to be below it, this has the probability
 
@@ -18,7 +18,7 @@ from fastiea.kernels.compiler.jit import kernel
 def threshold_chances(
     on_level: Array, below: Array, elites: Array, kept: Array, tied: int, terms: Array, out: Array
 ) -> None:
-    """`out[level, source]`: that sum, if the worst kept children are `tied` on `level`.
+    """Set `out[level, source]` to the sum above, if the `tied` worst kept children are on `level`.
 
     `elites[source]` holds the elites' levels, and `kept` says which stay. `terms[rivals, places]`
     holds the sum's coefficients. With `tied` 0, no child is kept and `level` does not matter.

@@ -16,18 +16,16 @@ _BLOCK_SLOTS = SMALL_CLASS * SMALL_CLASS
 def solve_small_classes(
     starts: Array, targets: Array, chances: Array, leaving: Array, bounds: Array, values: Array
 ) -> bool:
-    """Replace gains by x = Q x + gain, for the classes between `bounds`, in turn.
+    """Solve x = Q x + gain for each class between `bounds` in turn. `values` has gains, then x.
 
     A class leads only to itself and to earlier states. Returns False if a pivot has underflowed.
     """
     slots, outflows = stack_array(_BLOCK_SLOTS, np.float64), stack_array(SMALL_CLASS, np.float64)
     for number in range(len(bounds) - 1):
         first, size = bounds[number], bounds[number + 1] - bounds[number]
-        block, outflow, x = (
-            rows_view(slots, 0, size, size),
-            flat_view(outflows, 0, size),
-            flat_view(values, first, size),
-        )
+        block = rows_view(slots, 0, size, size)
+        outflow = flat_view(outflows, 0, size)
+        x = flat_view(values, first, size)
         block[:] = 0.0
         for i in range(size):
             outflow[i] = leaving[first + i]
@@ -61,7 +59,7 @@ def accumulate_rows(starts: Array, chances: Array) -> None:
 def walk(
     starts: Array, targets: Array, sums: Array, key: int, paths: Array, start: int, stop: int
 ) -> None:
-    """Fill entries `start` to `stop` of all `paths`, laid end to end. Each has its first state."""
+    """Sample entries `start` to `stop` of `paths`, laid end to end. First states are given."""
     states, length = flat_view(paths, 0, paths.size), paths.shape[1]
     for at in range(start, stop):
         if at % length:

@@ -25,16 +25,16 @@ from fastiea.kernels.public.arguments import (
 from fastiea.kernels.random.splitmix import MAX_CHOICES
 
 _MOST_ELEMENTS = 2**44
-_MOST_PARENTS = 2**20  # of a transition, whose scratch is quadratic
+_MOST_PARENTS = 2**20  # in a transition, whose scratch is quadratic in the parents
 
 
 @inline
-def _refusal(pointers: tuple[int, ...], sizes: bool) -> int:
-    """The status that stops arrays from being formed, or 0."""
+def _check(pointers: tuple[int, ...], sizes_fit: bool) -> int:
+    """The error status for a null pointer or bad sizes, or 0 if arrays can be formed."""
     for pointer in pointers:
         if not pointer:
             return NULL_POINTER
-    return 0 if sizes else BAD_SIZE
+    return 0 if sizes_fit else BAD_SIZE
 
 
 @inline
@@ -72,14 +72,11 @@ def _vary(
     size: int,
     rng: int,
 ) -> int:
-    status = _refusal((a, b, out, rng), _is_shape(rows, length) and _is_shape(size, length))
+    status = _check((a, b, out, rng), _is_shape(rows, length) and _is_shape(size, length))
     if status:
         return status
-    first, second, children = (
-        _words(a, rows, length),
-        _words(b, rows, length),
-        _words(out, size, length),
-    )
+    first, second = _words(a, rows, length), _words(b, rows, length)
+    children = _words(out, size, length)
     fault = packed.try_vary(
         first, second, length, int64(pairing), table, chi, mu, 1.0, int64(0), children, _rng(rng)
     )
@@ -88,7 +85,7 @@ def _vary(
 
 @kernel
 def randomise(words: int, rows: int, length: int, rng: int) -> int:
-    status = _refusal((words, rng), _is_shape(rows, length))
+    status = _check((words, rng), _is_shape(rows, length))
     if status:
         return status
     return STATUSES[packed.try_randomise(_words(words, rows, length), length, _rng(rng))]
@@ -96,7 +93,7 @@ def randomise(words: int, rows: int, length: int, rng: int) -> int:
 
 @kernel
 def count(words: int, rows: int, length: int, out: int) -> int:
-    status = _refusal((words, out), _is_shape(rows, length))
+    status = _check((words, out), _is_shape(rows, length))
     if status:
         return status
     strings = _words(words, rows, length)
@@ -130,14 +127,11 @@ def reproduce(
 ) -> int:
     if not selection:
         return _vary(s, s, rows, length, UNIFORM, packed.no_table(), chi, mu, out, size, rng)
-    status = _refusal((s, work, out, rng), _is_shape(rows, length) and _is_shape(size, length))
+    status = _check((s, work, out, rng), _is_shape(rows, length) and _is_shape(size, length))
     if status:
         return status
-    parents, children, table = (
-        _words(s, rows, length),
-        _words(out, size, length),
-        _integers(work, rows, 2),
-    )
+    parents, children = _words(s, rows, length), _words(out, size, length)
+    table = _integers(work, rows, 2)
     fault = (
         packed.variation_fault(parents, parents, length, WEIGHTED, chi, mu, children)
         or overlap_fault(table, children)
@@ -161,7 +155,7 @@ def reproduce_named(
     size: int,
     rng: int,
 ) -> int:
-    status = _refusal((parents,), _is_shape(size, 2))
+    status = _check((parents,), _is_shape(size, 2))
     if status:
         return status
     return _vary(s, s, rows, length, NAMED, _integers(parents, size, 2), chi, mu, out, size, rng)
@@ -177,13 +171,12 @@ def _deliver(result: tuple[int, float], out: int) -> int:
 
 @kernel
 def log_offspring(i: int, j: int, h: int, length: int, chi: float, mu: float, out: int) -> int:
-    status = _refusal((i, j, h, out), _is_shape(1, length))
+    status = _check((i, j, h, out), _is_shape(1, length))
     if status:
         return status
     first, second, child = _words(i, 1, length), _words(j, 1, length), _words(h, 1, length)
-    return _deliver(
-        probabilities.try_offspring(first[0], second[0], child[0], length, chi, mu), out
-    )
+    result = probabilities.try_offspring(first[0], second[0], child[0], length, chi, mu)
+    return _deliver(result, out)
 
 
 @kernel
@@ -208,15 +201,14 @@ def log_transition(
     out: int,
 ) -> int:
     sizes = transition_work_size(rows, length) > 0 and _is_shape(size, length)
-    status = _refusal((s, t, work, out), sizes and _is_shape(1, work_size))
+    status = _check((s, t, work, out), sizes and _is_shape(1, work_size))
     if status:
         return status
     before, after = _words(s, rows, length), _words(t, size, length)
     weights = array_at(selection, rows if selection else 0, np.float64)
     scratch = array_at(work, work_size, np.int64)
-    return _deliver(
-        probabilities.try_transition(before, after, weights, length, chi, mu, scratch), out
-    )
+    result = probabilities.try_transition(before, after, weights, length, chi, mu, scratch)
+    return _deliver(result, out)
 
 
 @kernel
@@ -228,7 +220,7 @@ def appearance_size(genes: int, cells: int) -> int:
 def appearance_reset(
     state: int, state_size: int, alleles: int, genes: int, cells: int, alpha: float
 ) -> int:
-    status = _refusal((state, alleles), 0 < appearance_size(genes, cells) == state_size)
+    status = _check((state, alleles), 0 < appearance_size(genes, cells) == state_size)
     if status:
         return status
     array, counts = array_at(state, state_size, np.int64), array_at(alleles, genes, np.int64)
@@ -239,8 +231,8 @@ def appearance_reset(
 def _open_cells(
     state: int, state_size: int, cells: int, rows: int, other: int
 ) -> tuple[int, Array, Array]:
-    """A refusal, the state and the rows of chromosomes. `other` is a pointer to check as well."""
-    status = _refusal((state, cells, other), _is_shape(1, state_size))
+    """An error status or 0, the state, and the chromosomes. The pointer `other` is checked too."""
+    status = _check((state, cells, other), _is_shape(1, state_size))
     if status:
         return status, array_at(0, 0, np.int64), packed.no_table()
     array = array_at(state, state_size, np.int64)

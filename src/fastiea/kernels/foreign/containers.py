@@ -15,8 +15,9 @@ from fastiea.kernels.random.splitmix import advance, bernoulli_word, to_threshol
 
 @short_kernel
 def choose_sites(rates: Array, length: int, key: int, out: Array) -> int:
-    """List each gene of row k with probability `rates[k]`, as flat positions; and count them."""
-    rng, sites, total = stack_array(1, np.uint64), stack_array(SITE_SLOTS, np.uint64), 0
+    """Choose each gene of row k with chance `rates[k]`; list flat positions, return the count."""
+    rng, sites = stack_array(1, np.uint64), stack_array(SITE_SLOTS, np.uint64)
+    total = 0
     rng[0] = key
     for row, rate in enumerate(rates):
         end = (row + 1) * length
@@ -30,9 +31,8 @@ def choose_sites(rates: Array, length: int, key: int, out: Array) -> int:
 @inline
 def _coins(key: int, first: int, count: int, rate: float) -> Word:
     word = word_at(key, first)
-    return (word if rate == 0.5 else bernoulli_word(word, to_threshold(rate))) & first_bits(
-        count - first
-    )
+    coins = word if rate == 0.5 else bernoulli_word(word, to_threshold(rate))
+    return coins & first_bits(count - first)
 
 
 @short_kernel
@@ -52,7 +52,7 @@ def swap_elements(a: Array, b: Array, rate: float, key: int) -> None:
 
 @short_kernel
 def negate_elements(genes: Array, one: int, care: int, rate: float, key: int) -> None:
-    """At this rate, make a zero `one` and anything else zero. The patterns are as in `packing`."""
+    """Flip genes at this rate: zero becomes `one`, all else zero. See `packing` for `care`."""
     for first in range(0, len(genes), 64):
         pending = _coins(key, first, len(genes), rate)
         while pending:

@@ -21,7 +21,7 @@ _TYPE, _SIZE, _ITEMS = 8, 16, 24
 
 
 def _laid_out_as_expected() -> bool:
-    """Look at a list of known contents. A pointer is followed only once all else has matched."""
+    """Check the offsets on a known list. A pointer is followed only once all else has matched."""
 
     def word_at(address: int) -> int:
         return ctypes.c_ssize_t.from_address(address).value
@@ -53,7 +53,7 @@ def _items(items: int) -> Array:
 
 @short_kernel
 def swap_items(first: int, second: int, rate: float, key: int) -> None:
-    """`swap_elements` for two lists. Each item only changes lists, so no reference count does."""
+    """`swap_elements` for two lists. Items only move, so no reference count changes."""
     swap_elements(_items(first), _items(second), rate, key)
 
 
@@ -68,9 +68,11 @@ def swap_stretch(first: int, second: int, start: int, stop: int) -> None:
 @inline
 def _holds_only(items: int, kinds: Array) -> bool:
     """Whether the exact type of every item of a list has its id() in `kinds`."""
-    known, listed = 0, _items(items)
-    # Most lists hold one type, which a loop without branches shows.
-    first, differs = _field(listed[0], _TYPE) if len(listed) else 0, 0
+    known = 0
+    listed = _items(items)
+    # Most lists hold one type, and a branchless loop confirms that quickly.
+    first = _field(listed[0], _TYPE) if len(listed) else 0
+    differs = 0
     for item in listed:
         differs |= _field(item, _TYPE) ^ first
     for item in listed if differs else listed[:1]:

@@ -1,4 +1,4 @@
-"""Crossover of two arrays of floats, in place, up to the shorter's end. Each says if it could."""
+"""In-place crossover of two float arrays, up to the shorter's end. Each returns True on success."""
 
 from numba import uint64
 
@@ -34,21 +34,23 @@ def spread_elements(a: Array, b: Array, eta: float, key: int) -> bool:
 
 @inline
 def _spread_within(quantile: float, eta: float, room: float, gap: float) -> float:
-    """`_spread`, given that the child passes its parent by at most `room`."""
+    """`_spread`, truncated so that the child passes its parent by at most `room`."""
     return _spread(quantile * (1.0 - power(gap / (gap + 2.0 * room), eta + 1.0) / 2), eta)
 
 
 @short_kernel
 def spread_within(a: Array, b: Array, eta: float, low: Array, high: Array, key: int) -> bool:
-    """The same for half of the genes, if all are within bounds: one for each gene, or for all."""
+    """Bounded SBX on half of the genes; False if any is out of bounds (per gene, or shared)."""
     count = min(len(a), len(b))
     for k in range(count):
         least, most = low[min(k, len(low) - 1)], high[min(k, len(high) - 1)]
         if not (least <= a[k] <= most and least <= b[k] <= most and abs(a[k] - b[k]) < 1e300):
             return False
     for k in range(count):
-        word, lower, upper = word_at(key, k), min(a[k], b[k]), max(a[k], b[k])
-        gap, middle, quantile = upper - lower, (lower + upper) / 2, to_unit(word)
+        word = word_at(key, k)
+        lower, upper = min(a[k], b[k]), max(a[k], b[k])
+        gap, middle = upper - lower, (lower + upper) / 2
+        quantile = to_unit(word)
         if word & uint64(1) and gap > 1e-14:  # `to_unit` leaves the low bits unused
             least, most = low[min(k, len(low) - 1)], high[min(k, len(high) - 1)]
             below = middle - gap / 2 * _spread_within(quantile, eta, lower - least, gap)

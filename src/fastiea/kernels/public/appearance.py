@@ -34,16 +34,14 @@ from fastiea.kernels.public.arguments import (
 def shape_fault(state: Array, cells: Array) -> int:
     if not appearance.is_state(state):
         return STATE
-    return GENES * (cells.shape[1] != len(appearance.alleles_of(state))) or overlap_fault(
-        state, cells
-    )
+    fault = GENES * (cells.shape[1] != len(appearance.alleles_of(state)))
+    return fault or overlap_fault(state, cells)
 
 
 @inline
 def cells_fault(state: Array, cells: Array) -> int:
-    return shape_fault(state, cells) or ALLELE * (
-        first_out_of_range(cells, appearance.alleles_of(state)) >= 0
-    )
+    fault = shape_fault(state, cells)
+    return fault or ALLELE * (first_out_of_range(cells, appearance.alleles_of(state)) >= 0)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""What the public kernels take: types, refused when compiling, and faults, found on entry."""
+"""Argument checks of the public kernels: types at compile time, and values (faults) on entry."""
 
 from typing import Annotated, Any, TypeAlias
 
@@ -63,7 +63,7 @@ _faults: list[tuple[int, str]] = []
 
 
 def _fault(status: int, message: str) -> int:
-    """A number above zero, so that `a or b` is the first fault, and `fault * False` is none."""
+    """Register a fault. Its number is positive: `a or b` is the first, `fault * False` none."""
     _faults.append((status, message))
     return len(_faults)
 
@@ -96,7 +96,7 @@ _MESSAGES = "\n".join(message for _, message in _faults)
 
 @macro
 def refuse(name: str, fault: int) -> None:
-    """Raise ValueError for a fault, if there is one, in the kernel of this constant name."""
+    """Raise ValueError if there is a fault. `name` is the kernel's name, as a constant."""
     raise_numbered(fault, name, _MESSAGES)
 
 
@@ -129,5 +129,5 @@ def overlap_fault(a: Array, b: Array) -> int:
 
 @inline
 def shift_fault(a: Array, b: Array) -> int:
-    """For work that may be done in place."""
+    """`overlap_fault` for work that may be done in place: arrays may start at the same address."""
     return overlap_fault(a, b) * (a.ctypes.data != b.ctypes.data)

@@ -1,4 +1,4 @@
-"""Variation of packed rows. Each gives the same bits as its Python counterpart for one `Rng`."""
+"""Variation of packed rows. Given the same `Rng`, each kernel matches its Python counterpart."""
 
 import math
 
@@ -95,7 +95,7 @@ def try_vary(
 
 @macro
 def no_table() -> Array:
-    """For the pairings that need none."""
+    """An empty table, for the pairings that need none."""
     return rows_view(array_at(0, 0, np.int64), 0, 0, 2)
 
 
@@ -174,11 +174,9 @@ def crossover_words(
     crossover: Number = 1.0,
     points: OptionalCount = None,
 ) -> None:
-    """Each gene of `out` from `a` with probability chi, else from `b`. `out` may be either."""
-    refuse(
-        "crossover_words",
-        _vary(a, b, length, SAME_ROW, no_table(), chi, 0.0, out, rng, crossover, points),
-    )
+    """Take each gene from `a` with probability chi, else from `b`. `out` may be `a` or `b`."""
+    fault = _vary(a, b, length, SAME_ROW, no_table(), chi, 0.0, out, rng, crossover, points)
+    refuse("crossover_words", fault)
 
 
 @kernel
@@ -199,10 +197,8 @@ def reproduce_words(
     points: OptionalCount = None,
 ) -> None:
     """Fill `out` with children of parents drawn uniformly from `s`."""
-    refuse(
-        "reproduce_words",
-        _vary(s, s, length, UNIFORM, no_table(), chi, mu, out, rng, crossover, points),
-    )
+    fault = _vary(s, s, length, UNIFORM, no_table(), chi, mu, out, rng, crossover, points)
+    refuse("reproduce_words", fault)
 
 
 @kernel
@@ -217,11 +213,9 @@ def reproduce_selected(
     crossover: Number = 1.0,
     points: OptionalCount = None,
 ) -> None:
-    """The same, with parents drawn by a `table` that `selection_table` has filled."""
-    refuse(
-        "reproduce_selected",
-        _vary(s, s, length, WEIGHTED, table, chi, mu, out, rng, crossover, points),
-    )
+    """`reproduce_words`, with parents drawn by a `table` that `selection_table` has filled."""
+    fault = _vary(s, s, length, WEIGHTED, table, chi, mu, out, rng, crossover, points)
+    refuse("reproduce_selected", fault)
 
 
 @kernel
@@ -236,10 +230,9 @@ def reproduce_named(
     crossover: Number = 1.0,
     points: OptionalCount = None,
 ) -> None:
-    """The same, with each child's two rows of `s` in a row of `parents`."""
-    refuse(
-        "reproduce_named", _vary(s, s, length, NAMED, parents, chi, mu, out, rng, crossover, points)
-    )
+    """`reproduce_words`, where row k of `parents` names child k's two rows of `s`."""
+    fault = _vary(s, s, length, NAMED, parents, chi, mu, out, rng, crossover, points)
+    refuse("reproduce_named", fault)
 
 
 @kernel
@@ -254,7 +247,7 @@ def select_rows(scores: Numbers, tournament: Count, out: OutIndices, rng: Genera
 
 @kernel
 def count_ones(words: Row) -> int:
-    """The ones in one packed row."""
+    """The number of ones in one packed row."""
     ones = 0
     for word in words:
         ones += popcount(word)

@@ -52,9 +52,8 @@ def _work_sizes(size: int, length: int) -> tuple[int, int, int, int]:
 @inline
 def _strings_fault(words: Array, length: int) -> int:
     rows = words.size // max(words.shape[-1], 1)
-    return width_fault(words, length) or PADDING * has_padding(
-        rows_view(words, 0, rows, words.shape[-1]), length
-    )
+    fault = width_fault(words, length)
+    return fault or PADDING * has_padding(rows_view(words, 0, rows, words.shape[-1]), length)
 
 
 @inline
@@ -96,7 +95,8 @@ def try_transition(
     counts, pairs = flat_view(numbers, 0, 1), rows_view(numbers, 1, 2, 1)
     counts[0] = merge_rows(s, weights, parts.slots, parents[0], shares[0])
     pairs[0, 0] = pairs[1, 0] = out[0] = 0
-    children, groups = designs_view(t, 0, 1, len(t), t.shape[1]), (len(t) + LANES - 1) // LANES
+    children = designs_view(t, 0, 1, len(t), t.shape[1])
+    groups = (len(t) + LANES - 1) // LANES
     transition.add_log_transitions(
         parents, shares, counts, children, pairs, length, chi, mu, scratch, out, int64(0), groups
     )
@@ -124,7 +124,7 @@ def transition_work_size(size: Count, length: Count) -> int:
 def log_transition_probability(
     s: Rows, t: Rows, selection: Numbers, length: Count, chi: Number, mu: Number, work: OutIntegers
 ) -> float:
-    """log m_ss'. `selection` has a weight for each row of `s`, or is empty for equal ones."""
+    """log m_ss'. `selection` has a weight for each row of `s`, or is empty for equal weights."""
     fault, value = try_transition(s, t, selection, int64(length), float64(chi), float64(mu), work)
     refuse("log_transition_probability", fault)
     return value

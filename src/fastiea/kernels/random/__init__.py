@@ -1,1 +1,1 @@
-"""Random words, and the laws that are drawn from them."""
+"""Random words, and the distributions that are drawn from them."""

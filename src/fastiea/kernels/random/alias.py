@@ -14,7 +14,7 @@ _FULL = 2**62
 
 @inline
 def are_weights(weights: Array) -> bool:
-    """Whether they are finite, non-negative and not all zero."""
+    """Whether `weights` are finite, non-negative and not all zero."""
     valid, positive = True, False
     for weight in weights:
         valid &= (weight >= 0.0) & (weight < np.inf)
@@ -35,7 +35,7 @@ def all_are_weights(rows: Array) -> bool:
 def build_alias(weights: Array, table: Array) -> None:
     """Fill `table`, int64 (len(weights), 2), with each slot's threshold and alias.
 
-    The weights are finite, non-negative and not all zero. One of zero is never drawn.
+    The weights are finite, non-negative and not all zero. A zero weight is never drawn.
     """
     size, heaviest = weights.size, 0
     for k in range(size):
@@ -50,7 +50,7 @@ def build_alias(weights: Array, table: Array) -> None:
         table[k, 1] = heaviest
 
     # Each slot below a full share is topped up by the first slot above one. A donor that falls
-    # short is topped up in turn: at once if the scan has passed it, otherwise when it gets there.
+    # short is topped up in turn: at once if the scan has passed it, or else when the scan arrives.
     donor = 0
     for scanned in range(size):
         short = scanned
@@ -68,7 +68,7 @@ def build_alias(weights: Array, table: Array) -> None:
 
 @inline
 def draw_alias(table: Array, word: Word) -> int:
-    """The slot comes from the whole part of word * size / 2**64, the coin from its fraction."""
+    """Draw an index. The whole part of word * size / 2**64 is the slot, its fraction the coin."""
     slot = to_index(word, len(table))
     coin = int64((word * uint64(len(table))) >> uint64(2))
     threshold, alias = table[uint64(slot), 0], table[uint64(slot), 1]

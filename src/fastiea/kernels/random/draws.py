@@ -35,7 +35,7 @@ def _checked_count(low: int, high: int) -> int:
     return high - low
 
 
-# Each fills `out`, unless that is None, and returns the first value. Threads may share `rng`.
+# Each `draw_` kernel fills `out`, if given, and returns the first value. Threads may share `rng`.
 
 
 @short_kernel
@@ -51,7 +51,8 @@ def draw_units(rng: Stream, out: Array | None) -> float:
 @short_kernel
 def draw_integers(rng: Stream, low: int, high: int, out: Array | None) -> int:
     """Uniform on range(low, high)."""
-    count, key = _checked_count(low, high), reserve(rng, 1 if out is None else len(out))
+    count = _checked_count(low, high)
+    key = reserve(rng, 1 if out is None else len(out))
     if out is not None:
         for k in range(len(out)):
             out[k] = low + to_index(word_at(key, k), count)

@@ -1,7 +1,7 @@
 """exp, log and cos from IEEE arithmetic alone, to within a few ulps.
 
-Those of libm and NumPy differ between CPUs and systems, so nothing that decides a sample may call
-them. These give the same bits everywhere.
+The versions in libm and NumPy differ between CPUs and systems, so nothing that decides a sample may
+call them. These give the same bits everywhere.
 """
 
 import math
@@ -42,7 +42,7 @@ def nearest(x: Any) -> Any:
 
 @inline
 def as_floats(words: Any) -> Any:
-    """Words within 2**51 of zero, as floats. AVX2 has no instruction for it."""
+    """Convert words within 2**51 of zero to floats. AVX2 has no instruction for this."""
     return from_bits(words + bits_of(ROUNDER)) - ROUNDER
 
 
@@ -59,11 +59,12 @@ def _power_of_two(exponent: Any) -> Any:
 
 @inline
 def exp(x: Any) -> Any:
-    """Of a float, or of a vector."""
+    """e**x, for a float or a vector."""
     x = minimum(maximum(x, -746.0), 710.0)
     exponent = nearest(x * (1 / _LOG2_HIGH))
-    rest, half = (x - exponent * _LOG2_HIGH) - exponent * _LOG2_LOW, nearest(exponent * 0.5)
-    # In two factors, so that the result can underflow and overflow.
+    rest = (x - exponent * _LOG2_HIGH) - exponent * _LOG2_LOW
+    half = nearest(exponent * 0.5)
+    # 2**exponent is applied in two factors, so that the result can underflow and overflow.
     return _polynomial(_EXP, rest) * _power_of_two(half) * _power_of_two(exponent - half)
 
 
@@ -76,7 +77,7 @@ def quick_exp(x: Any) -> Any:
 
 @inline
 def log_of_normal(x: Any) -> Any:
-    """Of a positive float that is not subnormal, or of a vector."""
+    """log x, for a positive float that is not subnormal, or a vector of them."""
     shifted = bits_of(x) + (bits_of(1.0) - bits_of(math.sqrt(0.5)))
     exponent = as_floats(shifted >> uint64(52)) - 1023.0
     mantissa = from_bits((shifted & uint64(2**52 - 1)) + bits_of(math.sqrt(0.5)))
@@ -87,7 +88,7 @@ def log_of_normal(x: Any) -> Any:
 
 @short_kernel
 def log(x: float) -> float:
-    """Of a finite float >= 0."""
+    """log x, for a finite float >= 0."""
     if x >= _SMALLEST_NORMAL:
         return log_of_normal(float(x))
     return log_of_normal(x * 2.0**64) - 64 * (_LOG2_HIGH + _LOG2_LOW) if x else -math.inf

@@ -23,11 +23,11 @@ from fastiea.kernels.random.splitmix import ALL_BITS, STRIDE, counters_at, fill_
 BLOCK = 2048
 """Words in a block: its mask stays in the L1 cache."""
 
-_SEEDS = 2 * SEED_WORDS  # the words of a block's stream before those of its points
+_SEEDS = 2 * SEED_WORDS  # a block's stream starts with these; its Poisson points follow
 _MAX_DIGITS = 10
 _POINT_WORDS = 128
-_POINT_COST = 5.0  # of one Poisson point, in random words
-_DEALING_COST = 2.0  # of giving one row its part of a word
+_POINT_COST = 5.0  # the cost of one Poisson point, in random words
+_DEALING_COST = 2.0  # the cost of giving one row its part of a shared word
 _COPY, _OR, _AND = range(3)
 _NEGLIGIBLE = 2.0**-60
 
@@ -40,7 +40,7 @@ class MaskPlan(NamedTuple):
     digits: int
     head: int  # in units of 2**-digits
     span: int  # the bits that points land on: a power of two
-    mean: float  # points in the span
+    mean: float  # the expected number of points in the span
     at_mode: float  # the Poisson probability of floor(mean) points
 
 
@@ -74,7 +74,7 @@ def _poisson_at_mode(mean: float) -> float:
 
 @inline
 def _poisson(plan: MaskPlan, key: Word) -> int:
-    """Invert the distribution, outwards from the mode."""
+    """Draw a Poisson count by inversion, searching outwards from the mode."""
     left = to_unit(mix(key)) - plan.at_mode
     below = above = int64(plan.mean)
     at_below = at_above = plan.at_mode
@@ -112,14 +112,17 @@ def plan_mask(p: float, words: int, length: int) -> MaskPlan:
     # Without digits, points toggle bits instead of setting them, which needs no mask at all.
     rate = _poisson_rate(rest) if digits else _poisson_rate(2 * rest) / 2
     mean = rate * span * 64
-    return MaskPlan(inverted, sharing, digits, head, span * 64, mean, _poisson_at_mode(mean))
+    at_mode = _poisson_at_mode(mean)
+    return MaskPlan(inverted, sharing, digits, head, span=span * 64, mean=mean, at_mode=at_mode)
 
 
 @inline
 def _scatter(words: Array, plan: MaskPlan, key: Word) -> None:
     """Set or toggle the bits of `words` that the Poisson process lands on."""
-    drawn, counters = stack_array(_POINT_WORDS, np.uint64), counters_at(key, _SEEDS)
-    points, span = retyped(drawn, np.uint32), uint64(plan.span - 1)
+    drawn = stack_array(_POINT_WORDS, np.uint64)
+    counters = counters_at(key, _SEEDS)
+    points = retyped(drawn, np.uint32)
+    span = uint64(plan.span - 1)
     for left in range(_poisson(plan, key), 0, -points.size):
         count = min(left, points.size)
         for at in range(0, (count + 1) >> 1, LANES):
@@ -151,7 +154,7 @@ def _deal(mask: Array, rows: int, sharing: int) -> None:
 
 @inline
 def _with_digit(how: int, mask: Array, count: int, even: Any, odd: Any) -> Any:
-    """Two generators take turns, since each step of one must wait for its last."""
+    """Copy, OR or AND random words into `mask`. Two generators alternate to hide their latency."""
     for at in range(0, count, 2 * LANES):
         (low, even), (high, odd) = next_words(even), next_words(odd)
         if how == _OR:
@@ -180,7 +183,7 @@ def _combine_digits(mask: Array, count: int, plan: MaskPlan, key: Word) -> None:
 
 @helper
 def fill_mask(mask: Array, words: int, plan: MaskPlan, key: Word) -> None:
-    """Draw `words` words into `mask`, which has room for pairs of vectors. The rest is spoilt."""
+    """Draw `words` words into `mask`. It has room for whole vector pairs; the rest is clobbered."""
     count = ((words - 1) >> plan.sharing) + 1
     if plan.digits == 0:
         for at in range(0, count, LANES):

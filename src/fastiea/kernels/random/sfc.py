@@ -19,7 +19,7 @@ State: TypeAlias = tuple[Word, Word, Word, Word]
 
 @inline
 def seeded_lanes(key: Word, index: int) -> State:
-    """From SEED_WORDS words of a key's stream. Those are well mixed, so no output is discarded."""
+    """Seed from SEED_WORDS words of a key's stream. They are well mixed, so need no warm-up."""
     first = counters_at(key, index)
     return mix(first), mix(first + STRIDE), mix(first + STRIDE + STRIDE), splat(uint64(1))
 

@@ -55,12 +55,9 @@ def fill_words(out: Array, count: int, key: Word) -> None:
 
 @inline
 def scale(words: Word, counts: Word) -> Word:
-    """`to_index` on a vector, with one count or one for each, by products that every CPU has."""
-    last, low, high = (
-        (counts - uint64(1)) & uint64(0xFFFFFFFF),
-        words & uint64(0xFFFFFFFF),
-        words >> 32,
-    )
+    """`to_index` on a vector, with one count or one per lane, using only 32-bit products."""
+    last = (counts - uint64(1)) & uint64(0xFFFFFFFF)
+    low, high = words & uint64(0xFFFFFFFF), words >> 32
     return (high * last + high + ((low * last + low) >> 32)) >> 32
 
 
@@ -86,12 +83,8 @@ def to_units(words: Word) -> Any:
 def to_bell(word: Word) -> Any:
     """Nearly standard normal, and far quicker: a sum of four uniform numbers. Also on a vector."""
     low = uint64(0xFFFF)
-    total = (
-        (word & low)
-        + (word >> uint64(16) & low)
-        + (word >> uint64(32) & low)
-        + (word >> uint64(48))
-    )
+    total = (word & low) + (word >> uint64(16) & low)
+    total = total + (word >> uint64(32) & low) + (word >> uint64(48))
     return (as_floats(total) - 2.0 * 0xFFFF) * (math.sqrt(3.0) / 0x10000)
 
 
@@ -119,16 +112,12 @@ def bernoulli_word(key: Word, threshold: Word) -> Word:
     It reads at most 128 words of the stream. It needs no plan, so it serves a round of designs or
     one individual; `masks` is several times faster for populations of thousands of genes.
     """
-    low, high, head = (
-        mix(counters_at(key, 0)),
-        mix(counters_at(key, LANES)),
-        threshold >> uint64(48),
-    )
+    low, high = mix(counters_at(key, 0)), mix(counters_at(key, LANES))
+    head = threshold >> uint64(48)
     below = quarters_below(low, head) | quarters_below(high, head) << uint64(32)
     # x > head exactly if ~x < ~head.
-    above = quarters_below(low ^ ALL_BITS, ~head) | quarters_below(
-        high ^ ALL_BITS, ~head
-    ) << uint64(32)
+    above = quarters_below(low ^ ALL_BITS, ~head)
+    above |= quarters_below(high ^ ALL_BITS, ~head) << uint64(32)
     tied = ~(below | above)
     while tied:
         bit = trailing_zeros(tied)
@@ -147,7 +136,7 @@ def advance(rng: Stream) -> Word:
 
 @inline
 def reserve(rng: Stream, count: int) -> Word:
-    """Take the next `count` words of a stream that threads may share, as the key that has them."""
+    """Take the next `count` words of a stream that threads may share; return their key."""
     return fetch_add(position_of(rng), uint64(count) * GAMMA)
 
 

@@ -20,7 +20,8 @@ def add_weight(tree: Array, leaf: int, weight: float) -> None:
     """Add to the weight of one leaf."""
     start = len(tree) >> 1
     while start > 1:
-        node, later = start + (leaf & -LANES), uint8(0xFE << (leaf & 7))
+        node = start + (leaf & -LANES)
+        later = uint8(0xFE << (leaf & 7))
         store(tree, node, where(later, load(tree, node) + weight, load(tree, node)))
         start, leaf = start >> 3, leaf >> 3
 
