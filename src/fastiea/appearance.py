@@ -16,7 +16,7 @@ from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Seed, state_of
 
 _FIRST_CAPACITY = 64
-_CHUNK = 2**19  # rows between chances for Ctrl-C
+_CHUNK = 2**19  # rows per kernel call, so that Ctrl-C gets through
 _FEW_DRAWS = 256  # up to here, building an alias table never pays
 
 
@@ -24,7 +24,13 @@ class AppearanceArray:
     """A probability for each of the T = prod(alleles) chromosomes, uniform at first.
 
     Each pick multiplies a cell by 1 + alpha, and the array is scaled back to sum 1. Memory
-    follows the cells picked, so T may be of any size.
+    grows only with the cells picked, so T may be of any size.
+
+    >>> import fastiea as fi
+    >>> array = fi.AppearanceArray([2, 2], alpha=1.0)
+    >>> array.update([0, 1])
+    >>> array.to_dense().round(6).tolist()
+    [[0.2, 0.4], [0.2, 0.2]]
     """
 
     def __init__(self, alleles: ArrayLike, *, alpha: float) -> None:
@@ -75,7 +81,8 @@ class AppearanceArray:
             if count <= _FEW_DRAWS:
                 appearance.appearance_sample(self._state, state_of(rng), drawn)
                 return drawn
-            cells, aliases = appearance.weighted_cells(self._state), None
+            cells = appearance.weighted_cells(self._state)
+            aliases = None
             if count > cells > 0:
                 appearance.alias_cells(self._state, aliases := np.empty((cells, 2), np.int64))
             args = (self._state, aliases, next_key(state_of(rng)), drawn)
@@ -124,7 +131,8 @@ class AppearanceArray:
     def copy(self) -> "AppearanceArray":
         """An independent array with the same probabilities."""
         twin = object.__new__(type(self))
-        twin._alleles, twin._alpha, twin._lock = self._alleles, self._alpha, threading.Lock()
+        twin._alleles, twin._alpha = self._alleles, self._alpha
+        twin._lock = threading.Lock()
         with self._lock:
             twin._state = self._state.copy()
         return twin
@@ -132,7 +140,7 @@ class AppearanceArray:
     __copy__ = copy
 
     def __getstate__(self) -> dict[str, Any]:
-        # Counts, not the kernels' state: its layout is free to change.
+        # Save the pick counts, so that the layout of the kernels' state is free to change.
         with self._lock:
             cells, picks, _ = appearance.picked(self._state)
             saved = {"cells": cells.copy(), "picks": picks.copy()}
@@ -161,7 +169,7 @@ class AppearanceArray:
         return state
 
     def _shares(self) -> tuple[Array, Array, float]:
-        """The picked cells, the probability of each above the floor, and that of the floor."""
+        """The picked cells, each one's excess probability, and the mass that all cells share."""
         cells, _, excess = appearance.picked(self._state)
         floor = appearance.floor_weight(self._state)
         total = floor + excess.sum()

@@ -22,9 +22,16 @@ class Rng(Position):
     """A SplitMix64 stream. Each call that it is passed to draws fresh samples from it.
 
     An int or a SeedSequence is hashed, so neighbouring seeds are unrelated. An `Rng` or a NumPy
-    Generator gives up one word. None takes entropy from the operating system.
+    Generator supplies one word as the seed. None takes entropy from the operating system.
 
     It can be passed into `@njit` code, where `random`, `integers` and `normal` work alike.
+
+    >>> import fastiea as fi
+    >>> rng = fi.Rng(0)
+    >>> rng.integers(10, size=5).tolist()
+    [0, 3, 2, 9, 7]
+    >>> round(rng.random(), 4)
+    0.5437
     """
 
     __slots__ = ()

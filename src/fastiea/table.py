@@ -12,7 +12,15 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 class Table(list[dict[str, Any]]):
-    """A list of rows, each a dict. `pandas.DataFrame(table)` takes it as it is."""
+    """A list of rows, each a dict. `pandas.DataFrame(table)` takes it as it is.
+
+    >>> import fastiea as fi
+    >>> print(fi.Table([{"round": 1, "best": 0.5}, {"round": 2, "best": 0.75}]))
+    | round | best |
+    | ----- | ---- |
+    | 1     | 0.5  |
+    | 2     | 0.75 |
+    """
 
     @property
     def columns(self) -> list[str]:
@@ -24,8 +32,9 @@ class Table(list[dict[str, Any]]):
         write_file(path, self.csv_bytes())
 
     def csv_bytes(self) -> bytes:
-        """What `to_csv` writes. Excel needs a byte order mark for anything beyond ASCII."""
-        text, columns = io.StringIO(), self.columns
+        """The bytes that `to_csv` writes. Non-ASCII text gets a byte order mark, for Excel."""
+        columns = self.columns
+        text = io.StringIO()
         writer = csv.writer(text)
         writer.writerow(map(_csv_cell, columns))
         writer.writerows([_csv_cell(row.get(name)) for name in columns] for row in self)

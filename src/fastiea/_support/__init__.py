@@ -1,1 +1,1 @@
-"""What the rest shares: argument checks, memory, threads, files and progress."""
+"""Shared helpers: argument checks, memory, threads, files and progress."""

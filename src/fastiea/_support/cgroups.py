@@ -20,16 +20,16 @@ def _folders(controller: str) -> Iterator[tuple[Path, bool]]:
 
 
 def spare_memory() -> Iterator[int]:
-    """Under each cap: the bytes that all its processes leave, if cached files are dropped."""
-    for folder, old in _folders("memory"):
-        cap, usage = ("limit_in_bytes", "usage_in_bytes") if old else ("max", "current")
+    """The bytes still free under each memory limit, counting the page cache as free."""
+    for folder, v1 in _folders("memory"):
+        cap, usage = ("limit_in_bytes", "usage_in_bytes") if v1 else ("max", "current")
         with contextlib.suppress(OSError, ValueError):  # no such file, or no limit
             spare = int((folder / f"memory.{cap}").read_text())
             with contextlib.suppress(OSError):
                 spare -= int((folder / f"memory.{usage}").read_text())
                 counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
                 for kind in ("active_file", "inactive_file"):
-                    spare += int(counts.get("total_" * old + kind, 0))
+                    spare += int(counts.get(f"total_{kind}" if v1 else kind, 0))
             yield spare
 
 
@@ -37,11 +37,11 @@ def spare_memory() -> Iterator[int]:
 def cpu_quotas() -> list[int]:
     """The cores that each quota can keep busy."""
     cores = []
-    for folder, old in _folders("cpu"):
-        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if old else ("cpu.max",)
+    for folder, v1 in _folders("cpu"):
+        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if v1 else ("cpu.max",)
         with contextlib.suppress(OSError, ValueError):
-            quota, period = map(
-                int, " ".join((folder / name).read_text() for name in names).split()
-            )
-            cores += [math.ceil(quota / period)] * (quota > 0)
+            text = " ".join((folder / name).read_text() for name in names)
+            quota, period = map(int, text.split())
+            if quota > 0:
+                cores.append(math.ceil(quota / period))
     return cores

@@ -99,7 +99,7 @@ def numeric(name: str, value: ArrayLike) -> Array:
 
 
 def first_where(name: str, values: Array, wrong: Array) -> str:
-    """Words for the first entry at which `wrong` holds, such as 'x[1, 4] is 0.5'."""
+    """Describe the first entry at which `wrong` holds, such as 'x[1, 4] is 0.5'."""
     at = np.unravel_index(np.argmax(wrong), wrong.shape)
     return f"{name}[{', '.join(map(str, at))}] is {values[at]}"
 
@@ -128,7 +128,7 @@ def allele_counts(name: str, value: ArrayLike) -> Array:
 
 
 def holds_alleles(dtype: np.dtype[Any], alleles: Array) -> None:
-    """That `dtype` can hold every allele exactly."""
+    """Raise ValueError unless `dtype` can hold every allele exactly."""
     if dtype.kind == "f":
         most = 2 ** (np.finfo(dtype).nmant + 1) + 1
     else:
@@ -189,9 +189,9 @@ def finite(name: str, value: ArrayLike) -> Array:
     """A private float64 copy of an array of finite numbers."""
     values = np.array(numeric(name, value), np.float64, order="C")
     if not np.isfinite(values).all():
-        raise ValueError(
-            f"{name} must be finite, but {first_where(name, values, ~np.isfinite(values))}"
-        )
+        found = first_where(name, values, ~np.isfinite(values))
+        raise ValueError(f"{name} must be finite, but {found}")
+
     return values
 
 
@@ -219,9 +219,9 @@ def distribution(name: str, value: ArrayLike) -> Array:
     given = numeric(name, value)
     chances = finite(name, given)
     if chances.min() < 0:
-        raise ValueError(
-            f"{name} must not be negative, but {first_where(name, chances, chances < 0)}"
-        )
+        found = first_where(name, chances, chances < 0)
+        raise ValueError(f"{name} must not be negative, but {found}")
+
     sums = chances.sum(-1, keepdims=True)
     slack = max(1e-9, 8 * float(np.finfo(given.dtype).eps)) if given.dtype.kind == "f" else 0
     if (wrong := abs(sums - 1) > slack).any():
@@ -240,14 +240,14 @@ def several(name: str, values: Any) -> list[Any]:
 
 
 def shape(name: str, value: Any) -> tuple[int, ...]:
-    """The shape of an array, or its one side."""
+    """An array shape, from a sequence of sizes or from a single size."""
     sides = value.tolist() if isinstance(value, np.ndarray) else value
     sides = sides if isinstance(sides, tuple | list) else [sides]
     return tuple([integer(name, side, 0) for side in sides])
 
 
 def cuts(points: Any, chi: float, length: int) -> int:
-    """The points of a crossover, or 0 for a uniform one."""
+    """The number of crossover points, or 0 for uniform crossover."""
     if points is None:
         return 0
     points = integer("points", points)

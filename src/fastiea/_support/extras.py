@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Around imports: if a package is missing, say which extra brings it."""
+    """Wrap imports, so that the error for a missing package names the extra that installs it."""
     try:
         yield
     except ModuleNotFoundError as error:

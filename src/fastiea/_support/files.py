@@ -36,17 +36,17 @@ def write_files(contents: Mapping[Any, bytes]) -> None:
         # A lone write may be to a pipe that never drains, which Ctrl-C must be able to end.
         with _ctrl_c_deferred() if len(commits) > 1 else contextlib.nullcontext():
             for path, commit in zip(contents, commits, strict=True):
-                with _naming(path):
+                with _errors_naming(path):
                     commit()
 
 
 @contextlib.contextmanager
 def _prepared(path: Any, data: bytes) -> Iterator[Callable[[], object]]:
-    """Does all that can be undone, and yields the step that cannot."""
+    """Do the reversible part of a write, and yield the function that commits it."""
     target = Path(path).resolve()
     draft = target.with_name(f".fastiea-{_host()}-{os.getpid()}-{secrets.token_hex(4)}.tmp")
     try:
-        with _naming(path):
+        with _errors_naming(path):
             commit = _prepare(Path(path), target, draft, data)
         yield commit
     finally:
@@ -73,7 +73,7 @@ def _prepare(path: Path, target: Path, draft: Path, data: bytes) -> Callable[[],
                 if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
                     os.chown(draft, old.st_uid, old.st_gid)
                 shutil.copystat(target, draft)
-            _write_through(file, data)
+            _write_and_sync(file, data)
     except PermissionError:
         if not old:
             raise
@@ -85,14 +85,14 @@ def _prepare(path: Path, target: Path, draft: Path, data: bytes) -> Callable[[],
 
 
 def _write_standard(number: int, stream: Any, data: bytes) -> None:
-    """Opening /dev/stdout afresh would lose the place in a file that it is redirected to."""
+    """Write to the open descriptor: reopening /dev/stdout would lose a redirection's offset."""
     if stream:
         stream.flush()
     with open(number, "wb", closefd=False) as file:
         file.write(data)
 
 
-def _write_through(file: Any, data: bytes) -> None:
+def _write_and_sync(file: Any, data: bytes) -> None:
     file.write(data)
     file.flush()
     os.fsync(file.fileno())
@@ -113,7 +113,7 @@ def _host() -> str:
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:
-    """Those of processes that were killed. Another machine's can be told only by their age."""
+    """Delete the drafts of killed processes. Drafts from other machines are judged by age alone."""
     for draft in folder.glob(".fastiea-*.tmp"):
         import psutil  # slow to import, and there is seldom a draft
 
@@ -125,7 +125,7 @@ def _remove_abandoned_drafts(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def _naming(path: Any) -> Iterator[None]:
+def _errors_naming(path: Any) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -134,9 +134,8 @@ def _naming(path: Any) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _ctrl_c_deferred() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread() or not callable(
-        signal.getsignal(signal.SIGINT)
-    ):
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not (on_main_thread and callable(signal.getsignal(signal.SIGINT))):
         yield
         return
     pressed: list[int] = []

@@ -22,7 +22,7 @@ def as_json(value: Any) -> Any:
 
 
 def json_key(data: Any) -> Hashable:
-    """For JSON data: equal where JSON holds values equal. So 1 is 1.0, but not true."""
+    """A hashable key with JSON's equality: 1 equals 1.0, but not true."""
     if isinstance(data, list):
         return tuple(map(json_key, data))
     if isinstance(data, dict):

@@ -8,7 +8,7 @@ from fastiea._support.aliases import Array
 
 
 def probabilities_from(logs: Array, log: bool) -> Any:
-    """`logs` or their exponentials; a float if there are no axes. Zero means impossible."""
+    """`logs` if `log`, else their exponentials; a float if 0-d. Underflow to zero raises."""
     if log:
         return logs if logs.ndim else float(logs)
     with np.errstate(under="ignore"):

@@ -10,7 +10,7 @@ from fastiea._support.aliases import Array
 from fastiea._support.cgroups import spare_memory
 
 ALWAYS_FITS = 2**27
-"""Bytes below which asking the system would cost more than the work."""
+"""Requests up to this many bytes go unchecked: asking the system would cost more than the work."""
 
 _ALWAYS_FITTING_ELEMENTS = ALWAYS_FITS // 16
 
@@ -23,7 +23,7 @@ def available() -> int:
 
 
 def describe(count: int) -> str:
-    """A count of any size, in full while that is readable."""
+    """Format a count of any size: in full below 10**15, and otherwise with an exponent."""
     return f"{count:,}" if count < 10**15 else f"{Decimal(count):.3g}"
 
 

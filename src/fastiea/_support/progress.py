@@ -27,12 +27,12 @@ def progress_bar(
 
 @contextlib.contextmanager
 def keeping(finished: Sized) -> Iterator[None]:
-    """Ctrl-C or an error leaves with the work that had ended, as its attribute `finished`."""
+    """Attach the work done so far to any exception, Ctrl-C included, as its `finished`."""
     try:
         yield
     except BaseException as error:
         notes = [note for note in getattr(error, "__notes__", ()) if not note.startswith(_KEPT)]
-        vars(error).update(
-            finished=finished, __notes__=notes + [f"{_KEPT} {finished}."] * bool(finished)
-        )
+        if finished:
+            notes.append(f"{_KEPT} {finished}.")
+        vars(error).update(finished=finished, __notes__=notes)
         raise

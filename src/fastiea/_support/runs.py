@@ -11,14 +11,14 @@ from fastiea._support.threads import POLL_SECONDS, supervise
 from fastiea.kernels.control import CANCELLED, NEXT_RUN
 
 Report = Callable[[int], None]
-"""Is told now and then how many runs are done. It may raise, to end them."""
+"""A callback that is periodically given the number of finished runs. It may raise to stop them."""
 
-_TASKS = 128  # at most, on an executor
+_TASKS = 128  # the most tasks that one job submits to an executor
 _abandoned: set[uuid.UUID] = set()  # work whose tasks, if they run in this process, should stop
 
 
 class Playable(Protocol):
-    """All that decides some runs. It pickles, so any process can play any of them."""
+    """A job that fully determines its runs. It pickles, so any process can play any of them."""
 
     def play_part(self, first_run: int, runs: int, threads: int | None, report: Report) -> Any:
         """The results of these runs."""
@@ -27,7 +27,7 @@ class Playable(Protocol):
 def play_on_threads(
     workers: list[Callable[[], None]], control: Array, runs: int, report: Report, compiled: bool
 ) -> None:
-    """Wait for workers that claim their runs from `control`. One in Python stays on this thread."""
+    """Run workers that claim runs from `control`. A lone uncompiled one stays on this thread."""
     supervise(
         workers,
         poll=lambda: report(min(max(int(control[NEXT_RUN]) - len(workers), 0), runs)),
@@ -45,7 +45,9 @@ def play_on_executor(
     report: Report,
 ) -> None:
     """Hand `collect` the runs and the results of each part, as it ends."""
-    name, step, done = uuid.uuid4(), -(-runs // _TASKS), 0
+    name = uuid.uuid4()
+    step = -(-runs // _TASKS)
+    done = 0
     unplayed = {first: min(step, runs - first) for first in range(0, runs, step)}
 
     def deliver(first: int, part: Any) -> None:

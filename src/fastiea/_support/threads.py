@@ -61,7 +61,7 @@ def _submit(task: Callable[[], None]) -> Future[None]:
 def checked_threads(threads: int | None) -> int | None:
     """A number of threads, or None for `default_threads`."""
     if threads is None or (type(threads) is int and 1 <= threads <= MAX_THREADS):
-        return threads  # small calls feel every check
+        return threads  # a fast path, since the full check would slow small calls
     return checks.integer("threads", threads, 1, MAX_THREADS)
 
 
@@ -69,7 +69,7 @@ def default_threads() -> int:
     """The cores that both Numba's settings and any CPU quota allow."""
     try:
         numba.threading_layer()
-    except ValueError:  # nothing has set the count, and asking would start a layer that fork kills
+    except ValueError:  # no count is set, and asking would start a fork-unsafe threading layer
         allowed = numba.config.NUMBA_NUM_THREADS
     else:
         allowed = numba.get_num_threads()
@@ -89,7 +89,8 @@ def run_chunks(
     step = max(1, int(_CHUNK_NS / unit_ns))
     if threads > 1:
         step = min(step, -(-units // (threads * _CHUNKS_PER_THREAD)))
-    starts, results = deque(range(0, units, step)), []
+    starts = deque(range(0, units, step))
+    results = []
 
     def work() -> None:
         try:
@@ -156,7 +157,7 @@ def supervise(
 
 
 def checked_executor(executor: Any) -> Any:
-    """A `concurrent.futures` executor or None. A Dask client gives its own."""
+    """A `concurrent.futures` executor or None. A Dask client is replaced by its executor."""
     if hasattr(executor, "get_executor"):
         executor = executor.get_executor()
     if executor is not None and not hasattr(executor, "submit"):

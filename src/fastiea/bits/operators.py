@@ -35,11 +35,11 @@ from fastiea.rng import Seed, state_of
 
 Population: TypeAlias = PackedBits | Array
 _Recipe: TypeAlias = tuple[int, Array, float, float, float, int]
-"""The pairing, its table, chi, mu, the crossover rate and the points."""
+"""Kernel arguments: pairing, its table, chi, mu, crossover rate, points. Plain, for speed."""
 
 _NO_TABLE = np.empty((0, 2), np.int64)
 _BOOL, _WORD = np.dtype(bool), np.dtype(np.uint64)
-_AT_ONCE = 64 * BLOCK  # elements that need no thought of memory, threads or Ctrl-C
+_SMALL_CALL = 64 * BLOCK  # up to this many elements, skip memory checks, threads and chunking
 _WORD_BLOCK_NS, _GENE_BLOCK_NS = 1_000, 20_000
 
 
@@ -58,6 +58,10 @@ def crossover(
     """One child for each row: every gene comes from `a` with probability chi, else from `b`.
 
     `out` may be `a` or `b`.
+
+    >>> import fastiea as fi
+    >>> fi.crossover([0, 0, 0, 0, 0, 0], [1, 1, 1, 1, 1, 1], points=1, rng=0).tolist()
+    [0, 0, 0, 1, 1, 1]
     """
     chi, rate = checks.probability("chi", chi), checks.probability("crossover", crossover)
     first, second = _population("a", a), _population("b", b)
@@ -65,14 +69,9 @@ def crossover(
         raise TypeError("a and b must both be PackedBits, or neither")
     if first.shape != second.shape:
         raise ValueError(f"a and b differ in shape: {first.shape} and {second.shape}")
-    recipe = (
-        variation.SAME_ROW,
-        _NO_TABLE,
-        chi,
-        0.0,
-        rate,
-        checks.cuts(points, chi, first.shape[-1]),
-    )
+    cuts = checks.cuts(points, chi, first.shape[-1])
+    recipe = (variation.SAME_ROW, _NO_TABLE, chi, 0.0, rate, cuts)
+
     return _vary("ab", first, second, first.shape, recipe, alleles, out, threads, rng)
 
 
@@ -88,6 +87,10 @@ def mutate(
     """Each gene becomes, with probability mu, one of its other alleles: a bit flips.
 
     `out` may be `x`.
+
+    >>> import fastiea as fi
+    >>> fi.mutate([0, 0, 0, 0, 0, 0], mu=0.5, rng=0).tolist()
+    [1, 1, 0, 1, 0, 1]
     """
     recipe = (variation.CLONED, _NO_TABLE, 0.0, checks.probability("mu", mu), 1.0, 0)
     genes = _population("x", x)
@@ -114,10 +117,16 @@ def reproduce(
     Both parents are drawn independently, in proportion to `selection`: the times each individual
     was picked, or any weights >= 0. Or `parents`, (size, 2), names each child's rows.
     `out` must not overlap `s`.
+
+    >>> import fastiea as fi
+    >>> parents = [[0, 0, 0, 0], [1, 1, 1, 1], [0, 1, 0, 1]]
+    >>> fi.reproduce(parents, mu=0.01, selection=[2, 1, 0], rng=0).tolist()
+    [[0, 0, 0, 0], [0, 0, 0, 0], [1, 0, 1, 0]]
     """
     chi, mu = checks.probability("chi", chi), checks.probability("mu", mu)
     genes = _population("s", s)
-    shape, rate = genes.shape, checks.probability("crossover", crossover)
+    shape = genes.shape
+    rate = checks.probability("crossover", crossover)
     cuts = 0 if points is None else checks.cuts(points, chi, shape[-1])
     rows = shape[0] if len(shape) == 2 else 1
     if size is not None:
@@ -185,16 +194,17 @@ def _vary(
     if isinstance(first, PackedBits):
         if alleles is not None:
             raise TypeError("PackedBits holds bits, so alleles must be None")
-        (size, length), a = shape, first.words
+        size, length = shape
+        a = first.words
         b = a if second is first else second.words
         if out is None:
             sides = size, a.shape[1]
-            few = size * sides[1] <= _AT_ONCE
+            few = size * sides[1] <= _SMALL_CALL
             words = np.empty(sides, _WORD) if few else memory.empty(sides, _WORD, "the result")
             _vary_words(a, b, length, recipe, words, None, threads, rng)
             return PackedBits._wrap(words, length)
         _check_kind(out, PackedBits, shape)
-        words = _workplace(out._rows, names, (first._rows, second._rows), recipe)
+        words = _output_buffer(out._rows, names, (first._rows, second._rows), recipe)
         _vary_words(a, b, length, recipe, words, None, threads, rng)
         if words is not out._rows:
             out._rows[...] = words
@@ -209,7 +219,7 @@ def _vary(
         _check_kind(out, np.ndarray, shape)
         if out.dtype != dtype:
             raise TypeError(f"out must have dtype {dtype}, not {out.dtype}")
-        genes = _workplace(out, names, (first, second), recipe)
+        genes = _output_buffer(out, names, (first, second), recipe)
     rows = genes if genes.ndim == 2 else genes[None]
     if alleles is None:
         _vary_bits(names, first, second, recipe, rows, threads, rng)
@@ -227,8 +237,8 @@ def _check_kind(out: Any, kind: Any, shape: tuple[int, ...]) -> None:
         raise ValueError(f"out must have shape {shape}, not {out.shape}")
 
 
-def _workplace(out: Array, names: str, inputs: tuple[Array, Array], recipe: _Recipe) -> Array:
-    """The array for the kernel to fill: `out` if it can, or else one to copy into it."""
+def _output_buffer(out: Array, names: str, inputs: tuple[Array, Array], recipe: _Recipe) -> Array:
+    """The array for the kernel to fill: `out` if it is contiguous, or else a temporary."""
     if not out.flags.writeable:
         raise ValueError("out is read-only")
     row_by_row = recipe[0] in (variation.SAME_ROW, variation.CLONED)
@@ -260,7 +270,7 @@ def _vary_words(
 ) -> None:
     pairing, table, chi, mu, rate, points = recipe
     key = next_key(state_of(rng))
-    if out.size <= _AT_ONCE:
+    if out.size <= _SMALL_CALL:
         blocks = (len(out) * first.shape[1] + BLOCK - 1) // BLOCK
         variation.vary_words(
             first, second, length, pairing, table, chi, mu, rate, points, key, out, one, 0, blocks
@@ -288,12 +298,11 @@ def _vary_bits(
             bits = bits.copy()
         pairing, table, chi, mu, rate, points = recipe
         if out.dtype is _BOOL:
-            if vary_few_bits(
-                bits, 1, -1, pairing, table, chi, mu, rate, points, state_of(rng), out
-            ):
+            state = state_of(rng)
+            if vary_few_bits(bits, 1, -1, pairing, table, chi, mu, rate, points, state, out):
                 return
         elif out.itemsize <= 8 and not isinstance(rng, np.random.Generator):
-            # A Generator gives up its word at once, so it waits until the genes are checked.
+            # Seeding from a Generator advances it, which must wait until the genes are checked.
             genes, children = checks.unsigned(bits), checks.unsigned(out)
             one, care = bit_patterns(out.dtype)
             if vary_few_bits(genes, one, care, *recipe, state_of(rng), children):
@@ -318,9 +327,8 @@ def _vary_alleles(
     rng: Seed,
 ) -> None:
     rows, length = out.shape
-    counts = checks.allele_counts(
-        "alleles", np.full(length, alleles) if np.isscalar(alleles) else alleles
-    )
+    per_gene = np.full(length, alleles) if np.isscalar(alleles) else alleles
+    counts = checks.allele_counts("alleles", per_gene)
     checks.holds_alleles(out.dtype, counts)
     direct = out.dtype.kind in "iu" and out.dtype.isnative
 

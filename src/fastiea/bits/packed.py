@@ -19,6 +19,13 @@ class PackedBits:
     """Rows of `length` bits. Gene k is bit k % 64 of word k // 64, and padding is ignored.
 
     A C-contiguous `words` is shared, not copied.
+
+    >>> import fastiea as fi
+    >>> population = fi.PackedBits.random(3, 100, rng=0)
+    >>> population.shape, population.words.shape
+    ((3, 100), (3, 2))
+    >>> population.count().tolist()
+    [51, 52, 53]
     """
 
     __slots__ = ("_length", "_rows")
@@ -64,7 +71,7 @@ class PackedBits:
 
     @property
     def words(self) -> Array:
-        """C-contiguous uint64, (rows, ceil(length / 64)). Of a stepped slice, a read-only copy."""
+        """C-contiguous uint64, (rows, ceil(length / 64)). A read-only copy for a stepped slice."""
         if self._rows.flags.c_contiguous:
             return self._rows
         words = self._rows.copy()
@@ -134,9 +141,8 @@ class PackedBits:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PackedBits):
             return NotImplemented
-        return self._length == other._length and np.array_equal(
-            clean_words(self), clean_words(other)
-        )
+        same_length = self._length == other._length
+        return same_length and np.array_equal(clean_words(self), clean_words(other))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -154,7 +160,12 @@ class PackedBits:
 
 
 def pack(bits: PackedBits | ArrayLike) -> PackedBits:
-    """Pack rows of zeros and ones, of any numeric dtype. A 1-D input is one row."""
+    """Pack rows of zeros and ones, of any numeric dtype. A 1-D input is one row.
+
+    >>> import fastiea as fi
+    >>> fi.pack([[1, 0, 1], [0, 1, 1]]).words.tolist()
+    [[5], [6]]
+    """
     if isinstance(bits, PackedBits):
         return bits.copy()
     genes = checks.numeric("bits", bits)
@@ -164,7 +175,7 @@ def pack(bits: PackedBits | ArrayLike) -> PackedBits:
 
 
 def clean_words(packed: PackedBits) -> Array:
-    """Its words; or a copy with zero padding, if some has been set through `.words`."""
+    """`packed.words`, or a copy with the padding cleared if a caller has set padding bits."""
     words = packed.words
     if packing.has_padding(words, packed._length):
         words = words.copy()
@@ -190,7 +201,7 @@ def _may_overflow(integers: Array) -> bool:
 
 @functools.cache
 def bit_patterns(dtype: np.dtype[Any]) -> tuple[int, int]:
-    """The bits of 1 in `dtype`, and those in which a non-zero differs from 0, both as int64."""
+    """As int64: the bit pattern of 1 in `dtype`, and a mask that ignores the sign of -0.0."""
     one, minus_zero = checks.unsigned(np.array([1, -0.0]).astype(dtype)).astype(np.int64)
     return int(one), ~int(minus_zero)
 
@@ -199,16 +210,17 @@ def words_of(name: str, genes: Array, threads: int | None) -> Array:
     """Pack a numeric array along its last axis, into (rows, width), checking that it holds bits."""
     length = genes.shape[-1]
     words = memory.empty((genes.size // length, width_of(length)), np.uint64, f"packing {name}")
-    # Long doubles have no unsigned twin. In their stand-in, 2 marks a value that is not a bit.
+    # Long doubles have no unsigned view, so they become bytes, where 2 marks a non-bit.
     raw = genes if genes.itemsize <= 8 else (genes != 0).astype(np.uint8) << (genes != 1)
     if raw.ndim > 2 or not raw.flags.aligned:
-        memory.require(raw.nbytes * (not raw.flags.c_contiguous), f"a contiguous copy of {name}")
+        if not raw.flags.c_contiguous:
+            memory.require(raw.nbytes, f"a contiguous copy of {name}")
         raw = np.require(raw, requirements=("C", "A"))
     rows = checks.unsigned(raw).reshape(-1, length)
-    kernel, byte_ns = (
-        (packing.pack_rows, 0.03) if rows.flags.c_contiguous else (packing.pack_scattered, 0.3)
-    )
-    args, row_ns = (rows, *bit_patterns(raw.dtype), words), length * raw.itemsize * byte_ns + 2
+    kernel = packing.pack_rows if rows.flags.c_contiguous else packing.pack_scattered
+    byte_ns = 0.03 if rows.flags.c_contiguous else 0.3
+    args = (rows, *bit_patterns(raw.dtype), words)
+    row_ns = length * raw.itemsize * byte_ns + 2
     if not all(run_chunks(kernel, args, len(rows), row_ns, threads)):
         wrong = (genes != 0) & (genes != 1)
         if wrong.any():  # a bool may be any non-zero byte

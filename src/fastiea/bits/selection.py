@@ -16,9 +16,13 @@ _ENTRANT_NS = 2
 
 
 def select(scores: ArrayLike, size: Size = None, *, tournament: int = 2, rng: Seed = None) -> Array:
-    """Rows, in an array of shape `size`: by default, one for each score.
+    """Tournament selection: row numbers, in an array of shape `size` (by default, one per score).
 
-    Each has the highest score among `tournament` rows drawn with replacement.
+    Each winner has the highest score among `tournament` rows drawn with replacement.
+
+    >>> import fastiea as fi
+    >>> fi.select([0.1, 0.9, 0.5], 6, tournament=2, rng=0).tolist()
+    [1, 1, 1, 2, 1, 1]
     """
     tournament = checks.integer("tournament", tournament, 1, MAX_TOURNAMENT)
     ranked = _comparable(checks.numeric("scores", scores))
@@ -37,6 +41,6 @@ def _comparable(scores: Array) -> Array:
     largest = largest_magnitude(floats)
     if math.isnan(largest):
         raise ValueError(checks.first_where("scores", floats, np.isnan(floats)))
-    if floats is not scores and (largest >= 2**53 or scores.itemsize > 8):  # floats may be tied
+    if floats is not scores and (largest >= 2**53 or scores.itemsize > 8):  # rounding may tie them
         return np.unique(scores, return_inverse=True)[1].astype(np.float64)
     return floats

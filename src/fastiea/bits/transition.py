@@ -34,7 +34,12 @@ def offspring_probability(
     mu: float,
     log: bool = False,
 ) -> Any:
-    """m_ij(h): the probability that crossing `i` with `j`, then mutating, gives `h`."""
+    """m_ij(h): the probability that crossing `i` with `j`, then mutating, gives `h`.
+
+    >>> import fastiea as fi
+    >>> round(fi.offspring_probability([0, 0], [0, 1], [0, 1], mu=0.1), 6)
+    0.45
+    """
     chi, mu = checks.probability("chi", chi), checks.probability("mu", mu)
     strings, length = _pack_all(i=i, j=j, h=h)
     shape, rows = _broadcast("i, j and h", *(words.shape[:-1] for words in strings))
@@ -47,7 +52,12 @@ def offspring_probability(
 def offspring_distribution(
     s: PackedBits | ArrayLike, *, chi: float = 0.5, mu: float, selection: ArrayLike | None = None
 ) -> Array:
-    """The probability of each of the 2**length strings, for one child of the population `s`."""
+    """The probability of each of the 2**length strings, for one child of the population `s`.
+
+    >>> import fastiea as fi
+    >>> fi.offspring_distribution([[0, 0], [0, 1]], mu=0.1).round(6).tolist()
+    [0.45, 0.45, 0.05, 0.05]
+    """
     chi, mu = checks.probability("chi", chi), checks.probability("mu", mu)
     (words,), length = _pack_all(s=s)
     _refuse_bits(length, f"the distribution over 2**{length} strings")
@@ -73,10 +83,14 @@ def transition_probability(
     selection: ArrayLike | None = None,
     log: bool = False,
 ) -> Any:
-    """m_ss': the probability that `reproduce(s, size=len(t))` gives the rows of `t`, in order."""
+    """m_ss': the probability that `reproduce(s, size=len(t))` gives the rows of `t`, in order.
+
+    >>> import fastiea as fi
+    >>> round(fi.transition_probability([[0, 0], [0, 1]], [[0, 1], [1, 1]], mu=0.1), 6)
+    0.0225
+    """
     chi, mu = checks.probability("chi", chi), checks.probability("mu", mu)
-    populations, length = _pack_all(s=s, t=t)
-    before, after = populations
+    (before, after), length = _pack_all(s=s, t=t)
     if (
         before.ndim == after.ndim == 2
         and len(before) <= _FEW_PARENTS
@@ -90,16 +104,15 @@ def transition_probability(
     before, after = np.atleast_2d(before, after)
     parents = _merge_parents(before, selection)
     shape, pairs = _broadcast("s and t", parents.shape, after.shape[:-2])
-    (children, width), size = after.shape[-2:], int(parents.counts.max())
-    scratch = memory.empty(
-        (transition.workspace_size(size, width),), float, "the distances between distinct parents"
-    )
+    children, width = after.shape[-2:]
+    size = int(parents.counts.max())
+    floats = transition.workspace_size(size, width)
+    scratch = memory.empty((floats,), float, "the distances between distinct parents")
+
     logs = np.zeros(pairs.shape[1])
-    args = (
-        *(parents.rows, parents.weights, parents.counts),
-        *(after.reshape(-1, children, width), pairs, length, chi, mu),
-        *(scratch, logs),
-    )
+    sources = (parents.rows, parents.weights, parents.counts)
+    args = (*sources, after.reshape(-1, children, width), pairs, length, chi, mu, scratch, logs)
+
     groups = len(logs) * -(-children // LANES)
     run_chunks(transition.add_log_transitions, args, groups, size * (size + width) + 200, 1)
     return probabilities_from(logs.reshape(shape), log)
@@ -108,7 +121,12 @@ def transition_probability(
 def transition_matrix(
     *, length: int, size: int, chi: float = 0.5, mu: float, threads: int | None = None
 ) -> Array:
-    """M: m_ss' for all pairs of the 2**(length * size) populations. Each row sums to 1."""
+    """M: m_ss' for all pairs of the 2**(length * size) populations. Each row sums to 1.
+
+    >>> import fastiea as fi
+    >>> fi.transition_matrix(length=1, size=1, mu=0.1).round(6).tolist()
+    [[0.9, 0.1], [0.1, 0.9]]
+    """
     chi, mu = checks.probability("chi", chi), checks.probability("mu", mu)
     length, size = checks.integer("length", length), checks.integer("size", size)
     threads = checked_threads(threads)
@@ -120,7 +138,7 @@ def transition_matrix(
 
 
 def _refuse_bits(bits: int, what: str) -> None:
-    """Refuse 2**bits floats without even forming that number."""
+    """Raise MemoryError if 2**bits floats cannot be addressed, without computing that power."""
     if bits > _MAX_STATE_BITS:
         raise MemoryError(f"{what} needs 2**{bits + 3} bytes")
 
@@ -166,7 +184,8 @@ class _Parents(NamedTuple):
 
 
 def _merge_parents(words: Array, selection: ArrayLike | None) -> _Parents:
-    shape, (size, width) = words.shape[:-2], words.shape[-2:]
+    shape = words.shape[:-2]
+    size, width = words.shape[-2:]
     rows = words.reshape(-1, size, width)
     if selection is None:
         weights = np.ones(rows.shape[:2])
@@ -175,8 +194,8 @@ def _merge_parents(words: Array, selection: ArrayLike | None) -> _Parents:
         shape, (of_rows, of_weights) = _broadcast("s and selection", shape, weights.shape[:-1])
         memory.require(16 * len(of_rows) * size * (width + 1), "broadcasting s and selection")
         rows, weights = rows[of_rows], weights.reshape(-1, size)[of_weights]
-    merged = _Parents(
-        shape, np.empty_like(rows), np.zeros(weights.shape), np.empty(len(rows), np.int64)
-    )
-    hashing.merge_batches(rows, weights, np.empty(hashing.slots_for(size), np.int64), *merged[1:])
-    return merged
+    distinct, totals = np.empty_like(rows), np.zeros(weights.shape)
+    counts = np.empty(len(rows), np.int64)
+    slots = np.empty(hashing.slots_for(size), np.int64)
+    hashing.merge_batches(rows, weights, slots, distinct, totals, counts)
+    return _Parents(shape=shape, rows=distinct, weights=totals, counts=counts)

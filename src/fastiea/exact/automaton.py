@@ -38,7 +38,14 @@ class Automaton(Model):
     """States are ordered populations. An input x says how often each individual is picked.
 
     A word is a list of inputs. A start `p` is a distribution over states, or one state.
-    Making an automaton costs nothing, whatever its size.
+    Matrices are built on demand, so an automaton of any size is free to create.
+
+    >>> import fastiea as fi
+    >>> automaton = fi.exact.Automaton(length=2, size=2, mu=0.1)
+    >>> automaton.states, automaton.inputs()
+    (16, [(2, 0), (1, 1), (0, 2)])
+    >>> round(automaton.expectation(lambda bits: bits.sum(), 0, [(2, 0), (1, 1)]), 6)
+    0.72
     """
 
     def inputs(self) -> list[tuple[int, ...]]:
@@ -50,7 +57,7 @@ class Automaton(Model):
         return sorted(map(tuple, counts.tolist()), reverse=True)
 
     def selection_matrix(self, x: ArrayLike) -> Array:
-        """U(x)."""
+        """The selection matrix U(x), which maps each population to its parents."""
         counts = checked_input(self, x)
         self._require_dense(1)
         matrix = np.zeros((self.states, self.states))
@@ -58,7 +65,7 @@ class Automaton(Model):
         return matrix
 
     def variation_matrix(self) -> Array:
-        """M."""
+        """The variation matrix M: crossover, then mutation."""
         self._require_dense(1)
         return transition_matrix(length=self.length, size=self.size, chi=self.chi, mu=self.mu)
 
@@ -72,7 +79,7 @@ class Automaton(Model):
         return functools.reduce(np.matmul, (variation[self._parents(x)] for x in inputs))
 
     def propagate(self, p: ArrayLike, word: ArrayLike) -> Array:
-        """p A(word), with no matrix."""
+        """The distribution p A(word), computed without forming a matrix."""
         inputs = self._word(word)
         self._require_vectors()
         law = distribution_over("p", p, self.states)
@@ -99,7 +106,8 @@ class Automaton(Model):
         if not inputs:
             raise ValueError("word is empty, so it cannot be repeated")
         self._require_vectors()
-        values, ranks, brood = self._values(f), self._ranks, brood_for(self)
+        values = self._values(f)
+        ranks, brood = self._ranks, brood_for(self)
         start = self.propagate(np.full(self.states, 1 / self.states) if p is None else p, word)
         steps = [selecting(self, brood, ranks, ranks[self._parents(x)]) for x in inputs]
         law = Chain(Product(steps)).limit(np.bincount(ranks, start))
@@ -111,22 +119,21 @@ class Automaton(Model):
 
     def forgetting(self, steps: int) -> float:
         """A bound on the total variation between any two starts, after any `steps` inputs."""
-        steps, overlap = checks.integer("steps", steps, 0), self._overlap()
+        steps = checks.integer("steps", steps, 0)
+        overlap = self._overlap()
         return math.exp(steps * math.log1p(-overlap)) if overlap < 1 else float(steps == 0)
 
     def stochastic(self, output: ArrayLike | None = None) -> StochasticAutomaton:
-        """The general form, with inputs numbered as in `inputs`. State s writes `output[s]`."""
+        """Convert to a `StochasticAutomaton` over `inputs`, in which state s writes `output[s]`."""
         self._require_dense(3 * multisets.count(self.size, self.size))
-        symbols = (
-            np.zeros(self.states, np.int64) if output is None else checks.whole("output", output)
-        )
+        symbols = checks.whole("output", np.zeros(self.states, int) if output is None else output)
+
         if symbols.shape != (self.states,) or symbols.min() < 0:
             raise ValueError(f"output must have a symbol >= 0 for each of the {self.states} states")
         self._require_dense(3 * multisets.count(self.size, self.size) * (int(symbols.max()) + 1))
-        variation, writes = (
-            self.variation_matrix(),
-            np.arange(symbols.max() + 1)[:, None] == symbols,
-        )
+        variation = self.variation_matrix()
+        writes = np.arange(symbols.max() + 1)[:, None] == symbols
+
         matrices = np.array([variation[self._parents(np.array(x))] for x in self.inputs()])
         return StochasticAutomaton(matrices[:, None] * writes[:, :, None])
 
@@ -135,7 +142,7 @@ class Automaton(Model):
         return self.stochastic().decompose()
 
     def chain(self, user: User) -> UserChain:
-        """The Markov chain that a predictable user makes of it."""
+        """The Markov chain of a search in which `user` chooses the inputs."""
         if not isinstance(user, User):
             raise TypeError(f"user must be a Best, a Proportional or a Policy, not {user!r}")
         return UserChain(self, user)
@@ -153,13 +160,14 @@ class Automaton(Model):
         return multisets.Brood(self.strings, self.size)
 
     def _step(self, law: Array, x: Array) -> Array:
-        """A row of M depends only on the multiset of parents, and is the same for all orders."""
+        """law U(x) M, via multisets: M ignores the order of both parents and children."""
         if self.size == 1:
             mutate_law(law, self.mu)
             return law
         picked = law.reshape((self.strings,) * self.size).sum(tuple(np.flatnonzero(x == 0)))
         weights = np.bincount(self._ranks[selected_states(self, x).ravel()], picked.ravel())
-        used, brood = np.flatnonzero(weights), self._brood
+        used = np.flatnonzero(weights)
+        brood = self._brood
         mixture = np.zeros(len(brood.members))
         for part in multisets.chunks(len(used), self.strings, 2**24):
             mixture += brood.mix(weights[used[part]], child_laws(self, brood.members[used[part]]))
@@ -168,8 +176,8 @@ class Automaton(Model):
     def _overlap(self) -> float:
         """1 minus Dobrushin's coefficient.
 
-        A row is a mixture of mutated populations, so none are further apart than those of all
-        zeros and all ones, which every input leaves as they are. Those two are binomial.
+        A row is a mixture of mutated populations, so the furthest apart are the rows of all zeros
+        and all ones, which selection leaves unchanged. Their counts of flips are binomial.
         """
         bits = self.length * self.size
         flips = stats.binom(bits, min(self.mu, 1 - self.mu))
@@ -195,12 +203,8 @@ class Automaton(Model):
         return values
 
     def _require_dense(self, matrices: int) -> None:
-        require(
-            self,
-            "a dense matrix",
-            lambda k: k**self.size,
-            lambda k: 8 * matrices * k ** (2 * self.size),
-        )
+        n = self.size
+        require(self, "a dense matrix", lambda k: k**n, lambda k: 8 * matrices * k ** (2 * n))
 
     def _require_vectors(self) -> None:
         require(self, "a distribution", lambda k: k**self.size, lambda k: 100 * k**self.size)

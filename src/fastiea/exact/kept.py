@@ -1,8 +1,8 @@
 """The chain of the parents that a user keeps, whatever the population size.
 
 Strings are numbered by rising fitness here, so a sorted multiset starts with its worst. The
-probability of keeping certain children is their monomial, times the ways to order them, times the
-chance that the rest of the round does not displace them (see `kernels.exact.order_statistics`).
+probability of keeping certain children is their monomial, times their number of orderings, times
+the chance that the rest of the round does not displace them (see `kernels.exact.order_statistics`).
 """
 
 import itertools
@@ -24,9 +24,9 @@ class _Children(NamedTuple):
     """Every multiset of some number of kept children."""
 
     members: Array
-    tied: Array  # how many more than one are on the worst one's level
+    tied: Array  # how many other members share the worst one's fitness level
     rest: Array  # the rank of the multiset without its worst
-    ways: Array
+    orderings: Array
 
 
 def undisplaced(
@@ -34,10 +34,11 @@ def undisplaced(
 ) -> Iterator[Array]:
     """The chance that no other child displaces `count` given ones and the `kept` elites.
 
-    `on_level[level, source]` is a child's law. For each number of those children that are tied on
-    their worst level, from 1, this yields [level, source]; without any, one row for all levels.
+    `on_level[level, source]` is a child's law. This yields one [level, source] array for each
+    number 1..count of given children tied on their worst level. If `count` is 0, it yields one row.
     """
-    on_level, below = np.ascontiguousarray(on_level), np.zeros(on_level.shape)
+    on_level = np.ascontiguousarray(on_level)
+    below = np.zeros(on_level.shape)
     np.cumsum(on_level[:-1], axis=0, out=below[1:])
     others = max(children - count, 0)
     rivals, places, u = np.ogrid[: count + len(kept) + 1, : count + kept.sum() + 1, : others + 1]
@@ -49,7 +50,7 @@ def undisplaced(
 
 
 class Keeping(Transitions):
-    """From sources, each with `elites` and `children` children of a law, to the best `picks`."""
+    """Truncation selection: each source keeps the best `picks` of its `elites` and `children`."""
 
     def __init__(
         self, levels: Array, laws: Array, elites: Array, children: int, picks: int
@@ -57,29 +58,27 @@ class Keeping(Transitions):
         self._levels, self._laws, self._elites = levels, np.ascontiguousarray(laws), elites
         self._children, self._picks = children, picks
         self.shape = laws.shape[1], multisets.count(len(levels), picks)
-        self._newcomers = self._listed(picks)
+        self._table_shape = picks, len(levels), multisets.count(len(levels), picks - 1)
+        self._newcomers = new = self._listed(picks)
+        self._cells = new.tied, new.members[:, 0], new.rest  # each target's index in such a table
+
         self._worst = self._worst_factors(slice(None), np.zeros(elites.shape[1], bool), picks)
         self._with_elites = sparse.csr_array(self.shape)
         if elites.size:
-            self._with_elites = self._list_those_with_elites()
+            self._with_elites = self._elite_transitions()
             self.layers = levels[elites].sum(axis=1)
 
     def forward(self, weights: Array) -> Array:
-        sums = np.zeros(
-            (self._picks, len(self._levels), multisets.count(len(self._levels), self._picks - 1))
-        )
+        sums = np.zeros(self._table_shape)
+
         for part in multisets.chunks(self.shape[0], sums.shape[2]):
             rest = multisets.monomials(self._laws[:, part], self._picks - 1) * weights[part]
             sums += self._worst[:, :, part] @ rest.T
-        members, tied, rest_ranks, ways = self._newcomers
-        return sums[tied, members[:, 0], rest_ranks] * ways + weights @ self._with_elites
+        return sums[self._cells] * self._newcomers.orderings + weights @ self._with_elites
 
     def backward(self, values: Array) -> Array:
-        members, tied, rest_ranks, ways = self._newcomers
-        table = np.zeros(
-            (self._picks, len(self._levels), multisets.count(len(self._levels), self._picks - 1))
-        )
-        table[tied, members[:, 0], rest_ranks] = values * ways
+        table = np.zeros(self._table_shape)
+        table[self._cells] = values * self._newcomers.orderings
         expectations = self._with_elites @ values
         for part in multisets.chunks(self.shape[0], table.shape[2]):
             rest = multisets.monomials(self._laws[:, part], self._picks - 1)
@@ -93,24 +92,25 @@ class Keeping(Transitions):
         return columns
 
     def entries(self, targets: Array) -> Array:
-        members, tied, _, ways = (part[targets] for part in self._newcomers)
+        new = self._newcomers
+        members, tied, orderings = new.members[targets], new.tied[targets], new.orderings[targets]
         sources = np.arange(len(targets))
         rest = self._laws[members[:, 1:].T, sources].prod(axis=0)
         others = np.ravel(self._with_elites[sources, targets])
-        return self._worst[tied, members[:, 0], sources] * rest * ways + others
+        return self._worst[tied, members[:, 0], sources] * rest * orderings + others
 
     def _listed(self, count: int) -> _Children:
         members = multisets.listed(len(self._levels), count)
         levels = self._levels[members]
         return _Children(
-            members,
-            (levels[:, 1:] == levels[:, :1]).sum(axis=1),
-            multisets.ranks(members[:, 1:], len(self._levels)),
-            float(math.perm(self._children, count)) / multisets.repeats(members),
+            members=members,
+            tied=(levels[:, 1:] == levels[:, :1]).sum(axis=1),
+            rest=multisets.ranks(members[:, 1:], len(self._levels)),
+            orderings=float(math.perm(self._children, count)) / multisets.repeats(members),
         )
 
     def _worst_factors(self, sources: slice, kept: Array, count: int) -> Array:
-        """[tied, string, source]: a worst child's chance, times that the kept are not displaced."""
+        """[tied, string, source]: P(the worst kept child is the string) * P(none is displaced)."""
         laws, elites = self._laws[:, sources], self._levels[self._elites[sources]]
         on_level = np.add.reduceat(laws, np.flatnonzero(np.diff(self._levels, prepend=-1)))
         chances = undisplaced(on_level, elites, kept, count, self._children)
@@ -122,17 +122,14 @@ class Keeping(Transitions):
         return factors
 
     def _chances(self, children: _Children, worst: Array, sources: Array | slice) -> Array:
-        """(multisets of children, sources)."""
-        members, tied, rest_ranks, ways = children
-        chances = np.ascontiguousarray(worst)[tied, members[:, 0]]
-        rest = multisets.monomials(
-            np.ascontiguousarray(self._laws[:, sources]), members.shape[1] - 1
-        )
-        chances *= rest[rest_ranks]
-        chances *= ways[:, None]
+        """[multiset, source]: the probability of keeping exactly these children."""
+        chances = np.ascontiguousarray(worst)[children.tied, children.members[:, 0]]
+        laws = np.ascontiguousarray(self._laws[:, sources])
+        chances *= multisets.monomials(laws, children.members.shape[1] - 1)[children.rest]
+        chances *= children.orderings[:, None]
         return chances
 
-    def _list_those_with_elites(self) -> sparse.csr_array:
+    def _elite_transitions(self) -> sparse.csr_array:
         """The transitions that keep some elite: few enough to store."""
         options = [self._listed(count) for count in range(min(self._children + 1, self._picks))]
         blocks = []

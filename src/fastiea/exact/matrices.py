@@ -13,7 +13,7 @@ from fastiea.exact import multisets
 from fastiea.exact.chains import graphs
 
 DENSE_STATES = 10_000
-"""Up to here a matrix is formed and eliminated: 0.8 GB, and seconds."""
+"""The most states for which a dense matrix is formed and eliminated: 0.8 GB, and seconds."""
 
 
 class Transitions(abc.ABC):
@@ -21,10 +21,10 @@ class Transitions(abc.ABC):
 
     shape: tuple[int, int]
     layers: Array | None = None
-    """If known: a number for each source that no transition lowers."""
+    """If known: a level for each source, such that no transition leads to a lower level."""
 
     alike: Array | None = None
-    """If known: a number for each source, which only those with equal rows share."""
+    """If known: a label for each source, such that sources with one label have equal rows."""
 
     @abc.abstractmethod
     def forward(self, weights: Array) -> Array:
@@ -39,7 +39,7 @@ class Transitions(abc.ABC):
         """P[sources].T, for a few sources."""
 
     def entries(self, targets: Array) -> Array:
-        """P[k, targets[k]] for each source k. It only speeds up iteration, so zeros will do."""
+        """P[k, targets[k]] for each source k. It is only a preconditioner, so zeros will do."""
         return np.zeros(self.shape[0])
 
     def rows(self, sources: Array) -> Array:
@@ -52,11 +52,11 @@ class Transitions(abc.ABC):
     def reaching(self, goals: Array, through: Array) -> Array:
         """The states that are `goals`, or can get to one while in `through`. Both are masks."""
         reached = goals.copy()
-        while (through & ~reached).any() and (new := self._nearer(reached, through)).any():
+        while (through & ~reached).any() and (new := self._predecessors(reached, through)).any():
             reached |= new
         return reached
 
-    def _nearer(self, reached: Array, through: Array) -> Array:
+    def _predecessors(self, reached: Array, through: Array) -> Array:
         return (self.backward(reached.astype(float)) > 0) & through & ~reached
 
     def _floats_per_row(self) -> int:
@@ -83,7 +83,7 @@ class Stored(Transitions):
         return np.ravel(self.matrix[np.arange(len(targets)), targets])
 
     def reaching(self, goals: Array, through: Array) -> Array:
-        reached = goals | self._nearer(goals, through)
+        reached = goals | self._predecessors(goals, through)
         if not (goals.any() and (through & ~reached).any()):
             return reached
         edges = sparse.diags_array(through.astype(float)) @ sparse.csr_array(self.matrix > 0)
@@ -94,7 +94,8 @@ class Breeding(Transitions):
     """From each column of `laws`, the law of one child, to the multiset of a whole brood."""
 
     def __init__(self, brood: multisets.Brood, laws: Array) -> None:
-        self._brood, self._laws, self.shape = brood, laws, (laws.shape[1], len(brood.members))
+        self._brood, self._laws = brood, laws
+        self.shape = laws.shape[1], len(brood.members)
 
     def forward(self, weights: Array) -> Array:
         return self._brood.mix(weights, self._laws)
@@ -114,7 +115,8 @@ class Product(Transitions):
     """One step through each of several matrices in turn."""
 
     def __init__(self, factors: Sequence[Transitions]) -> None:
-        self._factors, self.shape = factors, (factors[0].shape[0], factors[-1].shape[1])
+        self._factors = factors
+        self.shape = factors[0].shape[0], factors[-1].shape[1]
 
     def forward(self, weights: Array) -> Array:
         for factor in self._factors:
@@ -141,7 +143,8 @@ class Picked(Transitions):
     """Some of the rows of a matrix."""
 
     def __init__(self, whole: Transitions, sources: Array) -> None:
-        self._whole, self._sources, self.shape = whole, sources, (len(sources), whole.shape[1])
+        self._whole, self._sources = whole, sources
+        self.shape = len(sources), whole.shape[1]
 
     def forward(self, weights: Array) -> Array:
         return self._whole.forward(np.bincount(self._sources, weights, self._whole.shape[0]))
@@ -158,7 +161,8 @@ class Lumped(Transitions):
 
     def __init__(self, representatives: Array, transitions: Transitions, classes: Array) -> None:
         self._representatives, self._inner, self._classes = representatives, transitions, classes
-        self.shape, self.layers = (len(representatives),) * 2, transitions.layers
+        self.shape = (len(representatives),) * 2
+        self.layers = transitions.layers
         self._totals = sparse.csr_array((np.ones(len(classes)), (classes, np.arange(len(classes)))))
 
     def forward(self, weights: Array) -> Array:

@@ -15,7 +15,7 @@ from fastiea.exact import multisets
 from fastiea.exact.matrices import Transitions
 from fastiea.kernels.exact.distribution import offspring_laws
 
-MAX_LENGTH, MAX_SIZE = 1024, 150  # 150! is still a float
+MAX_LENGTH, MAX_SIZE = 1024, 150  # 150! still fits in a float
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -54,10 +54,8 @@ class Model:
     def state(self, population: ArrayLike) -> int:
         """The inverse of `population`."""
         bits = checks.whole("population", population)
-        if bits.shape != (self.size, self.length):
-            raise ValueError(
-                f"population must have shape {self.size, self.length}, not {bits.shape}"
-            )
+        if bits.shape != (shape := (self.size, self.length)):
+            raise ValueError(f"population must have shape {shape}, not {bits.shape}")
         checks.within_alleles("population", bits, np.full(self.length, 2))
         return int("".join(map(str, bits.flat)), 2)
 
@@ -92,18 +90,16 @@ def checked_input(model: Model, x: Any, name: str = "an input") -> Array:
 def require(
     model: Model, what: str, states: Callable[[int], int], size: Callable[[int], int]
 ) -> None:
-    """Refuse what does not fit. Both functions take a number of strings; `size` gives bytes."""
+    """Raise MemoryError unless `size(strings)` bytes fit. The message quotes `states(strings)`."""
     if size(model.strings) <= memory.ALWAYS_FITS:
         return
-    free, length = memory.available(), 0
+    free = memory.available()
+    length = 0
     while length < model.length and size(2 << length) <= free:
         length += 1
     advice = f"length {length} would fit" if length else "no length fits at this population size"
-    memory.require(
-        size(model.strings),
-        f"{what}, with {memory.describe(states(model.strings))} states,",
-        advice,
-    )
+    count = memory.describe(states(model.strings))
+    memory.require(size(model.strings), f"{what}, with {count} states,", advice)
 
 
 def child_laws(
@@ -124,7 +120,8 @@ def child_laws(
 
 def selected_states(model: Model, x: Array) -> Array:
     """U(x) as a map: the state of the parents, for each state. Unpicked axes have length 1."""
-    strings, last_place = np.arange(model.strings), model.size - x.cumsum()
+    strings = np.arange(model.strings)
+    last_place = model.size - x.cumsum()
     terms = (
         strings * sum(model.strings ** int(place + k) for k in range(times))
         if times

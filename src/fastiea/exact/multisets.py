@@ -1,7 +1,7 @@
 """Populations without their order, and the law of N independent children over them.
 
 A multiset is a sorted row of numbers below `kinds`. They are listed in colexicographic order, in
-which those with no element above a are a prefix: that turns every recursion here into slices.
+which the multisets with no element above a bound form a prefix, so every recursion is a slice.
 """
 
 import math
@@ -17,7 +17,7 @@ _CHUNK_FLOATS = 2**19  # monomials worked on at a time, so that they stay in the
 
 
 def count(kinds: int, size: int) -> int:
-    """The number of multisets."""
+    """The number of multisets of `size` elements below `kinds`."""
     return math.comb(kinds + size - 1, size)
 
 
@@ -79,16 +79,18 @@ class Brood:
     """The multinomial law of `size` children, for many laws of one child at once.
 
     A monomial is the product of its lower half's and its upper half's, so a sum over laws is a
-    matrix product. Only halves that join up in order are needed, which leaves a staircase of bands.
+    matrix product. Only pairs of halves that are sorted when joined count, so it is done in bands.
     """
 
     def __init__(self, kinds: int, size: int) -> None:
-        self.kinds, self.size, self.members = kinds, size, listed(kinds, size)
+        self.kinds, self.size = kinds, size
+        self.members = listed(kinds, size)
         self.orderings = factorial(size) / repeats(self.members)
         self._upper = size // 2
         lower, upper = listed(kinds, size - self._upper), kinds - 1 - listed(kinds, self._upper)
         lowest = upper.min(axis=1, initial=kinds)
-        self._halves, self._bands = len(lower) + len(upper), []
+        self._halves = len(lower) + len(upper)
+        self._bands = []
         for band in np.array_split(np.arange(kinds), min(kinds, _BANDS)):
             rows = slice(*np.searchsorted(lower[:, -1], (band[0], band[-1] + 1)))
             columns = slice(np.count_nonzero(lowest >= band[0]))
@@ -100,11 +102,8 @@ class Brood:
     def _half_monomials(self, laws: Array) -> Iterator[tuple[slice, Array, Array]]:
         for part in chunks(laws.shape[1], self._halves):
             chunk = laws[:, part].copy()
-            yield (
-                part,
-                monomials(chunk, self.size - self._upper),
-                monomials(chunk[::-1].copy(), self._upper),
-            )
+            lower = monomials(chunk, self.size - self._upper)
+            yield part, lower, monomials(chunk[::-1].copy(), self._upper)
 
     def mix(self, weights: Array, laws: Array) -> Array:
         """The weighted sum, over the columns of `laws`, of each multiset's probability."""
@@ -120,7 +119,8 @@ class Brood:
 
     def expect(self, values: Array, laws: Array) -> Array:
         """The expectation of one value for each multiset, under each column of `laws`."""
-        weighted, blocks = values * self.orderings, []
+        weighted = values * self.orderings
+        blocks = []
         for _, _, joins, joined in self._bands:
             blocks.append(np.zeros(joins.shape))
             blocks[-1][joins] = weighted[joined]
@@ -131,5 +131,5 @@ class Brood:
         return expectations
 
     def columns(self, laws: Array) -> Array:
-        """(multisets, laws): every probability."""
+        """The probability of each multiset (rows) under each of the `laws` (columns)."""
         return monomials(laws, self.size) * self.orderings[:, None]

@@ -15,11 +15,11 @@ from fastiea.exact.user_chain import per_round, rounds_from
 from fastiea.problems.problem import Problem
 
 _RESOLUTION = 1e-14  # a smaller relative gain may be rounding
-_MOST_IMPROVEMENTS = 100
+_MAX_POLICY_ITERATIONS = 100
 
 
 class OptimalUser:
-    """What no user of the automaton can beat. Each figure has its own best way of picking.
+    """Bounds that no user of the automaton can beat. Each has its own optimal policy.
 
     An input chooses the parents: any multiset of `size` strings from those in the population.
     """
@@ -27,9 +27,11 @@ class OptimalUser:
     def __init__(self, model: Model, fitness: Problem | ArrayLike) -> None:
         judge = fitness if isinstance(fitness, Problem) else checked_fitness(fitness)
         check_length(judge, model)
-        self._model, self._brood = model, brood_for(model)
+        self._model = model
+        self._brood = brood_for(model)
         values = checked_fitness(judge)
-        self._members, self._start = self._brood.members, first_round(self._brood)
+        self._members = self._brood.members
+        self._start = first_round(self._brood)
         self._classes = orbits(self._members, values, np.arange(model.strings))
         self._representatives = np.unique(self._classes, return_index=True)[1]
         self._breeding = self._from_parents(self._representatives)
@@ -38,12 +40,10 @@ class OptimalUser:
 
         # A population's options depend only on its different strings: its support.
         repeated = np.diff(self._members, prepend=-1) == 0
-        self._variety = model.size - repeated.sum(axis=1)
+        self._support_size = model.size - repeated.sum(axis=1)
         self._support = self._support_of(self._members, repeated)
-        self._narrower = []
-        for position in range(model.size):
-            dropped = repeated | (self._members == self._members[:, [position]])
-            self._narrower.append(self._support_of(self._members, dropped))
+        without_one = (repeated | (self._members == each[:, None]) for each in self._members.T)
+        self._subsets = [self._support_of(self._members, dropped) for dropped in without_one]
 
     def expected_best(self, rounds: int) -> Array:
         """For each round, the highest expected best that can be shown in it."""
@@ -58,17 +58,17 @@ class OptimalUser:
         if self._model.mu == 0:
             return 1.0 if self._optimal.all() else np.inf  # the first round may be clones
         first = self._representatives
-        parents = self._choose(-self._outlook(~self._optimal * 1.0))[first]
-        for _ in range(_MOST_IMPROVEMENTS):
+        parents = self._choose(-self._action_values(~self._optimal * 1.0))[first]
+        for _ in range(_MAX_POLICY_ITERATIONS):
             chain = Chain(Lumped(first, self._from_parents(parents), self._classes))
             steps = chain.hitting_time(self._optimal[first])[self._classes]
             if steps.max() == np.inf and self._model.mu == 1 and self._stuck():
                 return np.inf
             if steps.max() * _RESOLUTION > TOLERANCE:
                 break
-            outlook = self._outlook(steps)
-            rivals = self._choose(-outlook)[first]
-            better = outlook[rivals] < outlook[parents] * (1 - _RESOLUTION)
+            action_values = self._action_values(steps)
+            rivals = self._choose(-action_values)[first]
+            better = action_values[rivals] < action_values[parents] * (1 - _RESOLUTION)
             if not better.any():
                 return rounds_from(self._start, steps)
             parents = np.where(better, rivals, parents)
@@ -79,22 +79,22 @@ class OptimalUser:
 
     def _stuck(self) -> bool:
         """At mu = 1, whether some clones flip back and forth without meeting an optimum."""
-        clones = self._optimal[self._variety == 1]
+        clones = self._optimal[self._support_size == 1]
         return not (clones | clones[::-1]).all()
 
     def _by_round(self, rounds: int, values: Array, ended: Array) -> Array:
         figures = per_round(rounds)
         for k in range(len(figures)):
             if k:
-                outlook = self._outlook(values)
-                values = np.where(ended, values, outlook[self._choose(outlook)])
+                action_values = self._action_values(values)
+                values = np.where(ended, values, action_values[self._choose(action_values)])
             figures[k] = self._start @ values
         return figures
 
     def _from_parents(self, parents: Array) -> Breeding:
         return Breeding(self._brood, child_laws(self._model, self._members[parents]))
 
-    def _outlook(self, values: Array) -> Array:
+    def _action_values(self, values: Array) -> Array:
         """The expected value of the next population, for each multiset of parents."""
         return self._breeding.backward(values)[self._classes]
 
@@ -105,10 +105,10 @@ class OptimalUser:
         places[order] = np.arange(len(order))
         top = np.zeros_like(places)  # by support: the highest place among its options
         np.maximum.at(top, self._support, places)
-        for variety in range(2, self._model.size + 1):
-            rows = np.flatnonzero(self._variety == variety)
-            for narrower in self._narrower:
-                np.maximum.at(top, self._support[rows], top[narrower[rows]])
+        for support_size in range(2, self._model.size + 1):
+            rows = np.flatnonzero(self._support_size == support_size)
+            for subset in self._subsets:
+                np.maximum.at(top, self._support[rows], top[subset[rows]])
         return order[top[self._support]]
 
     def _support_of(self, members: Array, ignored: Array) -> Array:

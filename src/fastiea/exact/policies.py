@@ -44,7 +44,7 @@ class User(abc.ABC):
         return checked_fitness(self._judge)
 
     def state_space(self, model: Model) -> StateSpace:
-        """The smallest states on which this user's chain is exact."""
+        """The coarsest state space on which this user's chain is exact."""
         check_length(self._judge, model)
         return self._state_space(model)
 
@@ -62,7 +62,12 @@ class User(abc.ABC):
         """The space whose states are these multisets of numbered strings."""
         populations = functools.partial(bits_of, model, strings)
         return StateSpace(
-            self.fitness[strings], self.fitness.max(), populations, classes, opening, transitions
+            scores=self.fitness[strings],
+            optimum=self.fitness.max(),
+            populations=populations,
+            classes=classes,
+            first_round=opening,
+            transitions=transitions,
         )
 
 
@@ -74,6 +79,12 @@ class Best(User):
     child's parents are two different picks. Both together are `fastiea.SGA` on bits.
 
     With one or two picks, a problem that only counts ones can be far longer than any table.
+
+    >>> import fastiea as fi
+    >>> automaton = fi.exact.Automaton(length=2, size=2, mu=0.1)
+    >>> user = fi.exact.Best([0, 1, 1, 2], picks=1)
+    >>> round(automaton.chain(user).rounds_to_optimum(), 3)
+    4.5
     """
 
     def __init__(
@@ -97,17 +108,17 @@ class Best(User):
             if picks == 1:
                 return best_one(model, values, self.elitism)
             return best_two(model, values, self.elitism, self.pairing == "distinct")
-        elites, states = picks * self.elitism, functools.partial(multisets.count, size=picks)
+        elites = picks if self.elitism else 0
+        states = functools.partial(multisets.count, size=picks)
         what = f"the chain of the best {picks}"
 
         def size(strings: int, sources: int) -> int:
-            """The bytes needed at this length; any other is advice, and counts on no symmetry."""
+            """The bytes needed. Other lengths, tried for the advice, assume no symmetry."""
             rest = multisets.count(strings, picks - 1)
             rows = sources if strings == model.strings else states(strings)
             per_row = 8 * strings * (picks + 5) + 24 * elites * rest
-            return (
-                rows * per_row + (150 + 24 * picks) * states(strings) + 24 * picks * strings * rest
-            )
+            per_state = 150 + 24 * picks
+            return rows * per_row + per_state * states(strings) + 24 * picks * strings * rest
 
         require(model, what, states, functools.partial(size, sources=1))
         order = np.argsort(self.fitness, kind="stable")
@@ -121,18 +132,22 @@ class Best(User):
             return Keeping(levels, laws, kept[:, :elites], model.size - elites, picks)
 
         uniform = np.full((model.strings, 1), 1 / model.strings)
-        opening = Keeping(levels, uniform, members[:1, :0], model.size, picks).columns(
-            np.zeros(1, int)
-        )
-        return self._listed(
-            model, order[members], orbits(members, self.fitness, order), opening[:, 0], transitions
-        )
+        from_uniform = Keeping(levels, uniform, members[:1, :0], model.size, picks)
+        opening = from_uniform.columns(np.zeros(1, int))[:, 0]
+        classes = orbits(members, self.fitness, order)
+        return self._listed(model, order[members], classes, opening, transitions)
 
 
 class Proportional(User):
     """Draws each parent in proportion to its fitness: the chain of Nix and Vose.
 
     In a population whose fitness is all zero, parents are drawn uniformly.
+
+    >>> import fastiea as fi
+    >>> automaton = fi.exact.Automaton(length=2, size=2, mu=0.1)
+    >>> user = fi.exact.Proportional([0, 1, 1, 2])
+    >>> round(automaton.chain(user).rounds_to_optimum(), 3)
+    4.327
     """
 
     def __init__(self, fitness: Problem | ArrayLike) -> None:
@@ -147,9 +162,8 @@ class Proportional(User):
             parents = brood.members[sources]
             weights = self.fitness[parents]
             weights[~weights.any(axis=1)] = 1
-            return Breeding(
-                brood, child_laws(model, parents, weights / weights.max(1, keepdims=True))
-            )
+            weights /= weights.max(1, keepdims=True)
+            return Breeding(brood, child_laws(model, parents, weights))
 
         classes = orbits(brood.members, self.fitness, np.arange(model.strings))
         return self._listed(model, brood.members, classes, first_round(brood), transitions)
@@ -160,6 +174,12 @@ class Policy(User):
 
     `fitness` only measures the outcome. The function is called for every ordered population; if
     the strings that it picks do not depend on their order, `unordered=True` spares most calls.
+
+    >>> import fastiea as fi
+    >>> automaton = fi.exact.Automaton(length=2, size=2, mu=0.1)
+    >>> always_first = fi.exact.Policy([0, 1, 1, 2], lambda population: (2, 0))
+    >>> round(automaton.chain(always_first).rounds_to_optimum(), 3)
+    6.213
     """
 
     def __init__(
@@ -172,7 +192,8 @@ class Policy(User):
         super().__init__(fitness)
         if not callable(function):
             raise TypeError(f"function must be callable, not {function!r}")
-        self.function, self.unordered = function, checks.flag("unordered", unordered)
+        self.function = function
+        self.unordered = checks.flag("unordered", unordered)
 
     def _state_space(self, model: Model) -> StateSpace:
         calls = multisets.count(model.strings, model.size) if self.unordered else model.states
@@ -190,9 +211,7 @@ class Policy(User):
         origins = np.arange(calls) if self.unordered else multiset_of_states(model)
         step = selecting(model, brood, origins, multisets.ranks(parents, model.strings))
         everything = np.arange(len(brood.members))  # nothing is known of the function's symmetries
-        return self._listed(
-            model, brood.members, everything, first_round(brood), lambda sources: step
-        )
+        return self._listed(model, brood.members, everything, first_round(brood), lambda _: step)
 
 
 def _score_of_each_count(judge: Problem | Array) -> Array | None:
@@ -212,23 +231,17 @@ def checked_fitness(fitness: Problem | ArrayLike) -> Array:
 
 def _table_of(problem: Problem) -> Array:
     model = Model(length=problem.length, size=1, mu=0)
-    require(
-        model, "the table of this problem", lambda strings: strings, lambda strings: 32 * strings
-    )
-    parts = (
-        np.arange(*part.indices(model.strings))
-        for part in multisets.chunks(model.strings, model.length)
-    )
+    require(model, "the table of this problem", lambda k: k, lambda k: 32 * k)
+    chunks = multisets.chunks(model.strings, model.length)
+    parts = (np.arange(*chunk.indices(model.strings)) for chunk in chunks)
     return np.concatenate([problem(bits_of(model, part)) for part in parts])
 
 
 def check_length(fitness: Problem | Array, model: Model) -> None:
-    """That a problem or a table is one for this model."""
+    """Raise ValueError unless the problem or table has the model's string length."""
     if isinstance(fitness, Problem):
-        if fitness.length != model.length:
-            raise ValueError(
-                f"the problem has {fitness.length} bits, but the model has {model.length}"
-            )
+        if (length := fitness.length) != model.length:
+            raise ValueError(f"the problem has {length} bits, but the model has {model.length}")
     elif len(fitness) != model.strings:
         raise ValueError(
             f"fitness has {len(fitness)} values, but length {model.length} has "
@@ -237,14 +250,10 @@ def check_length(fitness: Problem | Array, model: Model) -> None:
 
 
 def brood_for(model: Model) -> multisets.Brood:
-    """All multisets of a whole population, if they fit together with a child's law for each."""
+    """The multisets of a whole population. MemoryError if they and their child laws do not fit."""
     states = functools.partial(multisets.count, size=model.size)
-    require(
-        model,
-        "the chain of populations",
-        states,
-        lambda strings: states(strings) * (8 * strings + 64 * model.size + 1200),
-    )
+    overhead = 64 * model.size + 1200
+    require(model, "the chain of populations", states, lambda k: states(k) * (8 * k + overhead))
     return multisets.Brood(model.strings, model.size)
 
 

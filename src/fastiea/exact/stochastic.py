@@ -16,7 +16,7 @@ from fastiea.rng import Rng, Seed
 
 _CLOSE = 1e-12  # relative: probabilities this near are taken to be equal
 _DIFFERENT = 1e-9  # relative: word probabilities this far apart tell two automata apart
-_CRUMB = 1e-14  # relative: what subtraction may leave of an entry that is used up
+_RESIDUE = 1e-14  # relative: what subtraction may leave of an entry that is used up
 MAX_DECOMPOSED_ENTRIES = 500_000
 
 
@@ -25,6 +25,11 @@ class StochasticAutomaton:
 
     States and symbols are numbered from 0. Without outputs, leave out the axis y; without inputs
     either, also x. A `start` is a state or a distribution over states.
+
+    >>> import fastiea as fi
+    >>> coin = fi.exact.StochasticAutomaton([[[[0.25]], [[0.75]]]])  # writes 1 three times in four
+    >>> round(coin.output_probability(0, inputs=[0, 0], outputs=[1, 1]), 6)
+    0.5625
     """
 
     def __init__(self, probabilities: ArrayLike) -> None:
@@ -39,13 +44,12 @@ class StochasticAutomaton:
         by_state = full.transpose(0, 2, 1, 3).reshape(self.inputs, self.states, -1)
         self._rows = checks.distribution("probabilities, for [input, state] = ", by_state)
         self._rows.flags.writeable = False
-        self.probabilities = self._rows.reshape(
-            self.inputs, self.states, self.outputs, -1
-        ).swapaxes(1, 2)
+        by_output = self._rows.reshape(self.inputs, self.states, self.outputs, -1)
+        self.probabilities = by_output.swapaxes(1, 2)
 
     @property
     def is_markov_chain(self) -> bool:
-        """Whether it has nothing to read and nothing to write."""
+        """Whether the automaton has only one input symbol and one output symbol."""
         return self.inputs == self.outputs == 1
 
     @property
@@ -63,11 +67,11 @@ class StochasticAutomaton:
         self, start: Any, inputs: ArrayLike, outputs: ArrayLike, *, log: bool = False
     ) -> float:
         """The probability of writing the word `outputs` while reading the word `inputs`."""
-        law, logarithm = self._law(start), 0.0
-        read, written = (
-            _word("inputs", inputs, self.inputs),
-            _word("outputs", outputs, self.outputs),
-        )
+        law = self._law(start)
+        read = _word("inputs", inputs, self.inputs)
+        written = _word("outputs", outputs, self.outputs)
+        logarithm = 0.0
+
         if len(read) != len(written):
             raise ValueError(f"inputs and outputs differ in length: {len(read)} and {len(written)}")
         for x, y in zip(read, written, strict=True):
@@ -80,7 +84,9 @@ class StochasticAutomaton:
 
     def run(self, start: Any, inputs: ArrayLike, *, rng: Seed = None) -> tuple[Array, Array]:
         """Sample the states, from the first on, and the output for each input."""
-        law, word, stream = self._law(start), _word("inputs", inputs, self.inputs), Rng(rng)
+        law = self._law(start)
+        word = _word("inputs", inputs, self.inputs)
+        stream = Rng(rng)
         states, outputs = np.empty(len(word) + 1, np.int64), np.empty(len(word), np.int64)
         states[0] = _draw(law, stream)
         for k, x in enumerate(word):
@@ -90,7 +96,7 @@ class StochasticAutomaton:
     def distinguishing_word(
         self, start: Any, other: "StochasticAutomaton", other_start: Any
     ) -> tuple[list[int], list[int]] | None:
-        """Shortest (inputs, outputs) that the two give different probabilities, or None.
+        """The shortest (inputs, outputs) whose probability differs between the automata, or None.
 
         Tzeng's method: a word need only be extended if its vector of probabilities, from each
         state of both, is independent of those seen before. So few words are ever tried.
@@ -98,23 +104,21 @@ class StochasticAutomaton:
         checks.instance("other", other, StochasticAutomaton)
         if (self.inputs, self.outputs) != (other.inputs, other.outputs):
             raise ValueError("the two automata must have the same input and output alphabets")
-        laws, split = (self._law(start), other._law(other_start)), self.states
+        law, other_law = self._law(start), other._law(other_start)
+        split = self.states
         ones = np.ones(split + other.states)
         basis = ones[None] / np.linalg.norm(ones)
         queue: deque[tuple[list[int], list[int], Array]] = deque([([], [], np.c_[ones, basis[0]])])
         while queue:
             inputs, outputs, vectors = queue.popleft()  # the word's vector, and its orthogonal part
             for x, y in np.ndindex(self.inputs, self.outputs):
-                parts = (
-                    self.probabilities[x, y] @ vectors[:split],
-                    other.probabilities[x, y] @ vectors[split:],
-                )
+                ours = self.probabilities[x, y] @ vectors[:split]
+                theirs = other.probabilities[x, y] @ vectors[split:]
+
                 word = [x, *inputs], [y, *outputs]
-                if not math.isclose(
-                    laws[0] @ parts[0][:, 0], laws[1] @ parts[1][:, 0], rel_tol=_DIFFERENT
-                ):
+                if not math.isclose(law @ ours[:, 0], other_law @ theirs[:, 0], rel_tol=_DIFFERENT):
                     return word
-                chances, direction = np.concatenate(parts).T
+                chances, direction = np.concatenate([ours, theirs]).T
                 if not (chances.any() and direction.any()):
                     continue
                 direction = direction / abs(direction).max()
@@ -126,7 +130,7 @@ class StochasticAutomaton:
         return None
 
     def equivalent(self, start: Any, other: "StochasticAutomaton", other_start: Any) -> bool:
-        """Whether the two, so started, give every output word the same probability."""
+        """Whether both automata, from these starts, give every output word the same probability."""
         return self.distinguishing_word(start, other, other_start) is None
 
     def reduce(self, labels: ArrayLike | None = None) -> tuple["StochasticAutomaton", Array]:
@@ -141,16 +145,16 @@ class StochasticAutomaton:
         while count <= classes.max():
             count = classes.max() + 1
             flows = self.probabilities @ np.eye(count)[classes]
-            signatures = np.c_[
-                classes, _value_ranks(np.moveaxis(flows, 2, 0).reshape(self.states, -1))
-            ]
+            by_state = np.moveaxis(flows, 2, 0).reshape(self.states, -1)
+            signatures = np.c_[classes, _value_ranks(by_state)]
+
             _, first, split = np.unique(signatures, axis=0, return_index=True, return_inverse=True)
             classes = np.argsort(np.argsort(first))[split.ravel()]  # numbered by their first state
         flows = self.probabilities[:, :, np.sort(first)] @ np.eye(count)[classes]
         return StochasticAutomaton(flows), classes
 
     def decompose(self) -> "Decomposition":
-        """A controlled random source and a deterministic automaton that together behave like it."""
+        """Split the automaton into a controlled random source and a deterministic automaton."""
         distinct = [np.unique(rows, axis=0, return_inverse=True) for rows in self._rows]
         entries = max(np.count_nonzero(rows) for rows, _ in distinct)  # no more symbols than this
         if entries > MAX_DECOMPOSED_ENTRIES:
@@ -167,7 +171,9 @@ class StochasticAutomaton:
             probabilities[x, : len(chances)] = chances
             moves[x, : len(chances)] = choices[:, row_of.ravel()]
         output, next_state = np.divmod(moves, self.states)
-        return Decomposition(probabilities, next_state, output, self.outputs)
+        return Decomposition(
+            probabilities=probabilities, next_state=next_state, output=output, outputs=self.outputs
+        )
 
     def _law(self, start: Any) -> Array:
         return distribution_over("start", start, self.states)
@@ -191,7 +197,8 @@ class Decomposition:
     def run(self, start: Any, inputs: ArrayLike, *, rng: Seed = None) -> tuple[Array, Array]:
         """Sample the states, from the first on, and the output for each input."""
         law = distribution_over("start", start, self.next_state.shape[2])
-        word, stream = _word("inputs", inputs, len(self.probabilities)), Rng(rng)
+        word = _word("inputs", inputs, len(self.probabilities))
+        stream = Rng(rng)
         states, outputs = [_draw(law, stream)], []
         for x in word:
             move = x, _draw(self.probabilities[x], stream), states[-1]
@@ -209,15 +216,17 @@ class Decomposition:
 
 
 def _peel(rows: Array) -> tuple[Array, Array]:
-    """Greedily take every row's largest remaining entry, as far as the smallest of those allows."""
-    left, each, chances, choices = rows.copy(), np.arange(len(rows)), [], []
+    """Write `rows` as a mixture of deterministic maps, by greedily taking each row's maximum."""
+    left = rows.copy()
+    each = np.arange(len(rows))
+    chances, choices = [], []
     largest = fallback = rows.argmax(axis=1)
     while (remaining := left[each, largest]).any():
-        # A row that rounding has emptied early adds the others' last crumbs to its largest entry.
+        # A row that rounding has emptied early adds the others' last residue to its largest entry.
         chances.append(remaining[remaining > 0].min())
         choices.append(np.where(remaining > 0, largest, fallback))
         remaining -= chances[-1]
-        left[each, largest] = np.where(remaining > _CRUMB * rows[each, largest], remaining, 0)
+        left[each, largest] = np.where(remaining > _RESIDUE * rows[each, largest], remaining, 0)
         largest = left.argmax(axis=1)
     return np.array(chances), np.array(choices)
 
@@ -226,20 +235,17 @@ def _value_ranks(columns: Array) -> Array:
     """Number the different values in each column, where those within rounding are the same."""
     order = columns.argsort(axis=0)
     rising = np.take_along_axis(columns, order, axis=0)
-    steps, ranks = (
-        np.diff(rising, axis=0, prepend=rising[:1]) > _CLOSE * rising,
-        np.empty_like(order),
-    )
+    steps = np.diff(rising, axis=0, prepend=rising[:1]) > _CLOSE * rising
+    ranks = np.empty_like(order)
+
     np.put_along_axis(ranks, order, steps.cumsum(axis=0), axis=0)
     return ranks
 
 
 def _word(name: str, symbols: ArrayLike, alphabet: int) -> list[int]:
-    if checks.array(name, symbols).ndim != 1:
+    if (word := checks.array(name, symbols)).ndim != 1:
         raise ValueError(f"{name} must be a list of symbols")
-    return [
-        checks.integer(f"each of {name}", each, 0, alphabet - 1) for each in np.asarray(symbols)
-    ]
+    return [checks.integer(f"each of {name}", each, 0, alphabet - 1) for each in word]
 
 
 def _draw(law: Array, stream: Rng) -> int:

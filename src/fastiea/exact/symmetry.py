@@ -14,7 +14,7 @@ from scipy.sparse import csgraph
 from fastiea._support.aliases import Array
 from fastiea.exact import multisets
 
-_PATIENCE = 2000  # partial maps tried for one image of a gene; a missed symmetry only costs time
+_MAX_TRIES = 2000  # partial maps tried for one image of a gene; a missed symmetry only costs time
 
 
 def symmetries(fitness: Array) -> list[Array]:
@@ -25,13 +25,13 @@ def symmetries(fitness: Array) -> list[Array]:
     length = len(fitness).bit_length() - 1
     _, levels = np.unique(fitness, return_inverse=True)
     codes = np.random.default_rng(0).integers(2**63, size=len(fitness), dtype=np.uint64)
-    table = codes[levels].reshape((2,) * length)  # equal sums of these mean equal contents
+    table = codes[levels].reshape((2,) * length)  # sums of random codes hash a slice's contents
     maps: list[list[int]] = []
     for gene in reversed(range(length)):
         fixed = list(range(0, 2 * gene, 2))
         for literal in range(2 * gene + 1, 2 * length):
             if literal not in _orbit(2 * gene, maps):
-                tried = itertools.islice(_extensions(table, [*fixed, literal]), _PATIENCE)
+                tried = itertools.islice(_extensions(table, [*fixed, literal]), _MAX_TRIES)
                 maps += itertools.islice(filter(None, tried), 1)
     strings = np.arange(len(fitness)).reshape(table.shape)
     permutations = (_mapped(strings, literals).ravel() for literals in maps)
@@ -45,7 +45,7 @@ def _mapped(table: Array, literals: list[int]) -> Array:
 
 
 def _extensions(table: Array, literals: list[int]) -> Iterator[list[int] | None]:
-    """Depth first: None for each partial map that is tried, and each whole map that works."""
+    """Search depth first. Yields each whole symmetry, and None per try so that callers can stop."""
     cells = 2 ** len(literals)
     yield None
     marginals = (each.reshape(cells, -1).sum(axis=1) for each in (table, _mapped(table, literals)))
@@ -67,8 +67,9 @@ def _orbit(literal: int, maps: list[list[int]]) -> set[int]:
 
 
 def orbits(members: Array, fitness: Array, order: Array) -> Array:
-    """The class of each of all multisets, in which element k stands for the string `order[k]`."""
-    classes, count, element_of = np.arange(len(members)), len(members), np.argsort(order)
+    """Each multiset's orbit. `members` lists them all, and element k is the string `order[k]`."""
+    classes, count = np.arange(len(members)), len(members)
+    element_of = np.argsort(order)
     for permutation in symmetries(fitness):
         images = classes[multisets.ranks(element_of[permutation[order]][members], len(order))]
         links = sparse.coo_array((np.ones(len(classes), bool), (classes, images)), (count, count))

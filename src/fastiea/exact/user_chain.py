@@ -22,29 +22,36 @@ _UNDERFLOW = "a transition that the answer depends on is possible, but too rare 
 
 
 class UserChain:
-    """What happens to a search, exactly. The uniformly random first round is round 1.
+    """The exact law of a search. The uniformly random first round is round 1.
 
     A state is the multiset of the picks for `Best`, and otherwise of the whole population. The
     work is done on classes of states that the fitness table's symmetries make equivalent. Where
     only the count of ones matters, a state is such a class, and `populations` has one of each.
+
+    >>> import fastiea as fi
+    >>> automaton = fi.exact.Automaton(length=2, size=2, mu=0.1)
+    >>> chain = automaton.chain(fi.exact.Best([0, 1, 1, 2], picks=1))
+    >>> chain.chance_of_optimum(3).round(4).tolist()
+    [0.4375, 0.5247, 0.5996]
     """
 
     def __init__(self, model: Model, user: User) -> None:
-        self._model, self._space = model, user.state_space(model)
-        _, first, self._class_sizes = np.unique(
-            self._space.classes, return_index=True, return_counts=True
-        )
+        self._model = model
+        self._space = user.state_space(model)
+        classes = self._space.classes
+        _, first, self._class_sizes = np.unique(classes, return_index=True, return_counts=True)
+
         self._representatives = first
         self._elitist = isinstance(user, Best) and user.elitism
         self._worst_is_optimal = self._space.scores.min(axis=1) == self._space.optimum
-        barren = self._elitist and self._space.scores.shape[1] == model.size
-        self._mixes = 0 < model.mu < 1 and not barren
+        childless = self._elitist and self._space.scores.shape[1] == model.size
+        self._mixes = 0 < model.mu < 1 and not childless
         self._best = self._space.scores[first].max(axis=1)
         self._optimal = self._best == self._space.optimum
-        self._start = np.bincount(self._space.classes, self._space.first_round)
+        self._start = np.bincount(classes, self._space.first_round)
         self._transitions = self._space.transitions(first)
         if len(first) < self.states:
-            self._transitions = Lumped(first, self._transitions, self._space.classes)
+            self._transitions = Lumped(first, self._transitions, classes)
 
     @property
     def states(self) -> int:
@@ -80,9 +87,10 @@ class UserChain:
 
     def expected_best(self, rounds: int) -> Array:
         """The expected best fitness shown in each of the first `rounds` rounds."""
-        expected, law = per_round(rounds), self._start
+        expected = per_round(rounds)
+        law = self._start
         for k in range(len(expected)):
-            law = self._lumped.propagate(law, min(k, 1))
+            law = self._lumped.propagate(law, 1 if k else 0)
             expected[k] = law @ self._best
         return expected
 
@@ -94,16 +102,15 @@ class UserChain:
         return found
 
     def rounds_to_optimum(self) -> float:
-        """The expected number of the first round that shows an optimum; inf if one may never."""
+        """The mean of the first round that shows an optimum; inf unless one is certain."""
         return rounds_from(self._start, self._finite(self._lumped.hitting_time(self._optimal)))
 
     def rounds_variance(self) -> float:
-        """The variance of that number; inf if an optimum may never be shown."""
+        """The variance of the first round that shows an optimum; inf unless one is certain."""
         steps, squares = self._lumped.hitting_moments(self._optimal)
         possible = self._start > 0
-        mean, square = (
-            float(self._start[possible] @ self._finite(each)[possible]) for each in (steps, squares)
-        )
+        mean = float(self._start[possible] @ self._finite(steps)[possible])
+        square = float(self._start[possible] @ self._finite(squares)[possible])
         return max(square - mean * mean, 0.0) if mean < math.inf else math.inf
 
     def rounds_quantiles(self, shares: ArrayLike, *, horizon: int | None = None) -> Any:
@@ -114,9 +121,9 @@ class UserChain:
         wanted = checks.finite("shares", np.atleast_1d(shares))
         steps = math.inf if horizon is None else checks.integer("horizon", horizon) - 1
         if (wrong := (wanted < 0) | (wanted >= 1)).any():
-            raise ValueError(
-                f"shares must be in [0, 1), but {checks.first_where('shares', wanted, wrong)}"
-            )
+            culprit = checks.first_where("shares", wanted, wrong)
+            raise ValueError(f"shares must be in [0, 1), but {culprit}")
+
         ever = 1.0 if self._mixes else self._start @ self._lumped.hitting_probability(self._optimal)
         reached = [share for share in wanted.ravel().tolist() if share <= ever * (1 + 1e-12)]
         found = waiting.quantiles(self._lumped, self._start, self._optimal, reached, steps)
@@ -125,7 +132,7 @@ class UserChain:
 
     def stationary(self) -> Array:
         """(classes, states): the stationary law of each recurrent class."""
-        if not self._mixes:  # then there may be several, which lumping could merge
+        if not self._mixes:  # lumping could merge distinct recurrent classes
             return self.unlumped.stationary()
         if len(laws := self._lumped.stationary()) > 1:
             raise FloatingPointError(_UNDERFLOW)
@@ -139,7 +146,7 @@ class UserChain:
             times = self.unlumped.hitting_time(goals)
         else:
             times = self._lumped.hitting_time(lumped)[self._space.classes]
-        # An elitist search can pass a target by for good, unless it includes a final state.
+        # An elitist search can overtake its targets for ever, unless one is all optimal.
         final = self._worst_is_optimal if self._elitist else True
         return self._finite(times) if (goals & final).any() else times
 
@@ -151,7 +158,7 @@ class UserChain:
         drn.write(path, matrix, 0, {"optimum": np.r_[False, self._optimal]})
 
     def _finite(self, times: Array) -> Array:
-        """Times to targets that are reached for certain, if every child is possible."""
+        """Return `times`. If every child is possible, an infinite one is underflow, and raises."""
         if self._mixes and np.isinf(times).any():
             raise FloatingPointError(_UNDERFLOW)
         return times
@@ -166,6 +173,6 @@ def per_round(rounds: int) -> Array:
 
 
 def rounds_from(first_round: Array, steps: Array) -> float:
-    """The expected number of a round, given the further steps from each state of the first."""
+    """The expected round of a hit, given round 1's law and the `steps` left from each state."""
     possible = first_round > 0
     return 1 + float(first_round[possible] @ steps[possible])

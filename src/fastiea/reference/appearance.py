@@ -25,7 +25,7 @@ class AppearanceArray:
             self._m /= 1.0 + delta
 
     def probability(self, cells: ArrayLike, *, log: bool = False) -> Any:
-        """The cells of the chromosomes along the last axis."""
+        """The probability of each chromosome along the last axis."""
         chances = self._m[tuple(np.moveaxis(np.asarray(cells), -1, 0))]
         return np.log(chances) if log else chances
 
@@ -38,7 +38,8 @@ class AppearanceArray:
         self, x: ArrayLike, *, mu: float, uniform: float = 0.0, rng: Any = None
     ) -> NDArray[Any]:
         """Equation (4), for each gene with probability mu."""
-        random, mutant = generator(rng), np.array(x)
+        random = generator(rng)
+        mutant = np.array(x)
         for position in np.ndindex(mutant.shape):
             if random.random() < mu:
                 if random.random() < uniform:

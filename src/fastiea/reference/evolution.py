@@ -28,7 +28,8 @@ def evolve(
     seed: Any = None,
 ) -> list[list[float]]:
     """For each run, the score of every evaluation in turn. `function` scores one string."""
-    random, histories = generator(seed), []
+    random = generator(seed)
+    histories = []
     for _ in range(runs):
         parents = list(random.random((size, length)) < 0.5)
         scores = [function(parent) for parent in parents]
@@ -46,7 +47,7 @@ def evolve(
             )
             born = [(function(child), child) for child in children]
             history += [score for score, _ in born]
-            # From the oldest to the youngest, which the sort keeps among equals.
+            # Oldest first, so that the stable sort favours the youngest among equals.
             rivals = [*zip(scores, parents, strict=True), *born] if survival == "plus" else born
             survivors = sorted(rivals, key=lambda rival: rival[0])[-size:]
             scores, parents = [each[0] for each in survivors], [each[1] for each in survivors]

@@ -19,12 +19,12 @@ class Automaton:
     """Section 2.2, with dense matrices."""
 
     def __init__(self, *, length: int, size: int, chi: float = 0.5, mu: float) -> None:
-        self.length, self.size, self.rates = length, size, {"chi": chi, "mu": mu}
+        self.length, self.size, self.chi, self.mu = length, size, chi, mu
         self.bits = np.array(list(itertools.product([0, 1], repeat=length)))
         self.populations = list(itertools.product(range(2**length), repeat=size))
 
     def inputs(self) -> list[tuple[int, ...]]:
-        """X."""
+        """The input alphabet X."""
         counts = itertools.product(range(self.size, -1, -1), repeat=self.size)
         return [x for x in counts if sum(x) == self.size]
 
@@ -36,9 +36,8 @@ class Automaton:
     def matrix(self, word: Sequence[Sequence[int]]) -> Floats:
         """A(word)."""
         product = np.eye(len(self.populations))
-        m = transition_matrix(
-            length=self.length, size=self.size, chi=self.rates["chi"], mu=self.rates["mu"]
-        )
+        m = transition_matrix(length=self.length, size=self.size, chi=self.chi, mu=self.mu)
+
         for x in word:
             product = product @ self.selection_matrix(x) @ m
         return product
@@ -48,27 +47,29 @@ class Automaton:
         return np.asarray(p) @ self.matrix(word)
 
     def expectation(self, f: ArrayLike, p: ArrayLike, word: Sequence[Sequence[int]]) -> float:
-        """Section 3.2."""
+        """E f after the word (section 3.2)."""
         return float(self.propagate(p, word) @ np.asarray(f))
 
     def chain(self, user: "Proportional") -> "UserChain":
         """Each row sums over the user's choices, and multiplies the children's laws."""
-        bits, chi, mu = self.bits, self.rates["chi"], self.rates["mu"]
-        m = offspring_probability(bits[:, None, None], bits[:, None], bits, chi=chi, mu=mu)
+        bits = self.bits
+        i, j = bits[:, None, None], bits[:, None]
+        m = offspring_probability(i, j, bits, chi=self.chi, mu=self.mu)
         matrix = np.zeros((len(self.populations),) * 2)
         for row, s in zip(matrix, self.populations, strict=True):
             for chance, elites, pairs in user.outcomes(s, bits):
-                child, brood = np.einsum("ij,ijh->h", pairs, m[np.ix_(s, s)]), np.ones(1)
+                child = np.einsum("ij,ijh->h", pairs, m[np.ix_(s, s)])
+                brood = np.ones(1)
                 for place in range(self.size):
-                    brood = np.kron(
-                        brood, np.eye(len(m))[elites[place]] if place < len(elites) else child
-                    )
+                    law = np.eye(len(m))[elites[place]] if place < len(elites) else child
+                    brood = np.kron(brood, law)
+
                 row += chance * brood
         return UserChain(matrix, user.fitness[np.array(self.populations)].max(axis=1))
 
 
 class Proportional:
-    """Each parent in proportion to its fitness."""
+    """Draws each parent in proportion to its fitness."""
 
     def __init__(self, fitness: ArrayLike) -> None:
         self.fitness = np.asarray(fitness, float)
@@ -80,7 +81,7 @@ class Proportional:
 
 
 class Policy(Proportional):
-    """An input for each population."""
+    """Picks by a function from a population to an input."""
 
     def __init__(self, fitness: ArrayLike, function: Callable[[NDArray[Any]], Any]) -> None:
         super().__init__(fitness)
@@ -92,7 +93,7 @@ class Policy(Proportional):
 
 
 class Best(Proportional):
-    """Each set of individuals than which no other is better, with equal chances."""
+    """Picks the best `picks` individuals, breaking ties uniformly."""
 
     def __init__(
         self,
@@ -103,11 +104,8 @@ class Best(Proportional):
         pairing: str = "independent",
     ) -> None:
         super().__init__(fitness)
-        self.picks, self.elitism, self.distinct = (
-            picks,
-            elitism,
-            pairing == "distinct" and picks > 1,
-        )
+        self.picks, self.elitism = picks, elitism
+        self.distinct = pairing == "distinct" and picks > 1
 
     def outcomes(self, s: Population, bits: NDArray[Any]) -> Iterator[Outcome]:
         values = self.fitness[list(s)]
@@ -166,14 +164,14 @@ class UserChain(Chain):
         return np.array([1 - power.sum() / len(self.matrix) for power in powers])
 
     def rounds_to_optimum(self) -> float:
-        """By a plain solve, so not for tiny mu."""
+        """The expected first round with an optimum. A plain inverse, so inaccurate for tiny mu."""
         searching = self.matrix[np.ix_(self.missed, self.missed)]
         return float(1 + np.linalg.inv(np.eye(len(searching)) - searching).sum() / len(self.matrix))
 
 
-def _solve(equations: NDArray[Any], wanted: list[int]) -> Floats:
+def _solve(equations: NDArray[Any], rhs: list[int]) -> Floats:
     """Gauss-Jordan elimination."""
-    rows = np.c_[equations, np.array(wanted, object)]
+    rows = np.c_[equations, np.array(rhs, object)]
     for k in range(len(rows)):
         pivot = next(row for row in range(k, len(rows)) if rows[row, k])
         rows[[k, pivot]] = rows[[pivot, k]]

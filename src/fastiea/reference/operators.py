@@ -59,7 +59,8 @@ def mutate(
     rng: Any = None,
 ) -> NDArray[Any]:
     """Each gene becomes one of its other alleles with probability mu."""
-    random, mutant = generator(rng), np.array(x)
+    random = generator(rng)
+    mutant = np.array(x)
     counts = np.broadcast_to(2 if alleles is None else alleles, mutant.shape)
     for position in np.ndindex(mutant.shape):
         if random.random() < mu and counts[position] > 1:
@@ -85,7 +86,8 @@ def reproduce(
     rng: Any = None,
 ) -> NDArray[Any]:
     """Draw two parents independently for each child, cross them, and mutate the result."""
-    random, population = generator(rng), np.atleast_2d(s)
+    random = generator(rng)
+    population = np.atleast_2d(s)
     one_individual = np.ndim(s) == 1 and size is None and parents is None
     if parents is None:
         weights = np.ones(len(population)) if selection is None else np.asarray(selection, float)
@@ -100,7 +102,8 @@ def select(
     scores: ArrayLike, size: Any = None, *, tournament: int = 2, rng: Any = None
 ) -> NDArray[Any]:
     """Each row is the best of `tournament` that are drawn with replacement."""
-    random, listed = generator(rng), np.asarray(scores).tolist()
+    random = generator(rng)
+    listed = np.asarray(scores).tolist()
     winners = np.empty(len(listed) if size is None else size, np.int64)
     for place in np.ndindex(winners.shape):
         winners[place] = max(random.integers(len(listed), size=tournament), key=listed.__getitem__)

@@ -23,7 +23,7 @@ from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Rng, Seed, state_of
 
 _STEP_NS = 30
-_FEW_CLASSES = 16  # each takes a solution of its own
+_FEW_CLASSES = 16  # up to this many recurrent classes, one linear solve for each is used
 
 
 class Chain:
@@ -31,9 +31,16 @@ class Chain:
 
     Elimination without subtraction gives a relative error of 1e-9, however tiny the probabilities.
     It takes any dense matrix, any class of up to 10,000 states, and larger ones that stay sparse.
-    The rest iterate, bound their error, and raise `ConvergenceError` if the bound is above 1e-6.
+    Other chains are solved by iteration, with `ConvergenceError` if the error bound exceeds 1e-6.
 
     A set of states is given as their numbers, or as one bool for each state.
+
+    >>> import fastiea as fi
+    >>> chain = fi.exact.Chain([[0.9, 0.1], [0.4, 0.6]])
+    >>> chain.stationary().round(6).tolist()
+    [[0.8, 0.2]]
+    >>> chain.hitting_time([1]).round(6).tolist()
+    [10.0, 0.0]
     """
 
     def __init__(self, matrix: Any) -> None:
@@ -69,14 +76,14 @@ class Chain:
         return law
 
     def stationary(self) -> Array:
-        """(classes, states): the stationary law of each recurrent class, by its first state."""
+        """(classes, states): the stationary law of each recurrent class, ordered by first state."""
         if self._transitions.alike is not None and not self._fits:
-            return self._stationary_by_rows(self._transitions.alike)
+            return self._stationary_by_lumping(self._transitions.alike)
         classes = self._recurrent_classes()
         memory.require(8 * len(classes) * self.states, f"{len(classes):,} stationary laws")
         laws = np.zeros((len(classes), self.states))
         for law, states in zip(laws, classes, strict=True):
-            law[states] = self._law_within(states)
+            law[states] = self._stationary_on(states)
         return laws
 
     def limit(self, p: ArrayLike) -> Array:
@@ -89,7 +96,7 @@ class Chain:
         classes = [states for states in self._recurrent_classes() if reached[states[0]]]
         limit = np.zeros(self.states)
         for states, chance in zip(classes, self._chances_of(classes, start), strict=True):
-            limit[states] = chance * self._law_within(states)
+            limit[states] = chance * self._stationary_on(states)
         return limit
 
     def _chances_of(self, classes: list[Array], start: Array) -> Array:
@@ -103,30 +110,28 @@ class Chain:
     def hitting_time(self, targets: ArrayLike) -> Array:
         """The expected steps to a target from each state; inf where it may never be reached."""
         goals = state_mask("targets", targets, self.states)
-        endless = self._endless(goals)
-        times = gains_until_leaving(
-            self._transitions, ~goals & ~endless, np.ones(self.states), False
-        )
-        return np.where(endless, np.inf, times)
+        may_miss = self._may_miss(goals)
+        inside = ~goals & ~may_miss
+        times = gains_until_leaving(self._transitions, inside, np.ones(self.states), chances=False)
+
+        return np.where(may_miss, np.inf, times)
 
     def hitting_moments(self, targets: ArrayLike) -> tuple[Array, Array]:
         """`hitting_time`, and the expected square of the steps."""
         times = self.hitting_time(targets)
         inside = (times > 0) & (times < np.inf)
-        squares = gains_until_leaving(self._transitions, inside, 2 * times - 1, False)
+        squares = gains_until_leaving(self._transitions, inside, 2 * times - 1, chances=False)
         return times, np.where(times < np.inf, squares, np.inf)
 
     def return_time(self, states: ArrayLike | None = None) -> Array:
         """The expected steps back to each of these states, or to all; inf for a transient one."""
-        wanted = (
-            np.ones(self.states, bool)
-            if states is None
-            else state_mask("states", states, self.states)
-        )
+        chosen = np.arange(self.states) if states is None else states
+        wanted = state_mask("states", chosen, self.states)
+
         times = np.full(self.states, np.inf)
         for members in self._recurrent_classes():
             if (asked := wanted[members]).any():
-                law = self._law_within(members, asked)[asked]
+                law = self._stationary_on(members, asked)[asked]
                 if law.min() < 1e-300:
                     raise FloatingPointError(elimination.TOO_LONG)
                 times[members[asked]] = 1 / law
@@ -137,7 +142,7 @@ class Chain:
         return graphs.grouped(graphs.class_labels(self._explicit)[0])
 
     def recurrent_classes(self) -> list[Array]:
-        """Those that are never left."""
+        """The communicating classes that are never left."""
         return graphs.grouped(*graphs.class_labels(self._explicit))
 
     def period(self, state: int | None = None) -> int:
@@ -155,9 +160,11 @@ class Chain:
         self, p: ArrayLike, steps: int, *, paths: int | None = None, rng: Seed = None
     ) -> Array:
         """The `steps + 1` states of a path from `p`, or a row of them for each of `paths`."""
-        start, steps = distribution_over("p", p, self.states), checks.integer("steps", steps, 0)
+        start = distribution_over("p", p, self.states)
+        steps = checks.integer("steps", steps, 0)
         count = 1 if paths is None else checks.integer("paths", paths)
-        states, random = memory.empty((count, steps + 1), np.int64, "the paths"), Rng(rng)
+        states = memory.empty((count, steps + 1), np.int64, "the paths")
+        random = Rng(rng)
         sums = start.cumsum()
         states[:, 0] = sums.searchsorted(random.random(count) * sums[-1], "right")
         args = (*self._running_sums, next_key(state_of(random)), states)
@@ -189,8 +196,8 @@ class Chain:
         masks = {name: state_mask(name, each, self.states) for name, each in (labels or {}).items()}
         drn.write(path, self._explicit, checks.integer("start", start, 0, self.states - 1), masks)
 
-    def _endless(self, goals: Array) -> Array:
-        """The states from which no goal may ever be reached."""
+    def _may_miss(self, goals: Array) -> Array:
+        """The states from which reaching a goal is not certain."""
         return self._transitions.reaching(~self._transitions.reaching(goals, ~goals), ~goals)
 
     @functools.cached_property
@@ -198,17 +205,17 @@ class Chain:
         """The matrix itself, dense or sparse."""
         return self._stored.matrix if isinstance(self._stored, Stored) else self.matrix
 
-    def _stationary_by_rows(self, alike: Array) -> Array:
-        """Where many states have the same row, those rows make a smaller chain."""
+    def _stationary_by_lumping(self, alike: Array) -> Array:
+        """Lump the states that have equal rows, and solve that smaller chain."""
         _, first, kinds = np.unique(alike, return_index=True, return_inverse=True)
         smaller = Chain(Lumped(first, Picked(self._transitions, first), kinds)).stationary()
         weights = (np.bincount(first, law, self.states) for law in smaller)
-        return np.array(
-            sorted(map(self._transitions.forward, weights), key=lambda law: np.argmax(law > 0))
-        )
+        laws = map(self._transitions.forward, weights)
+        return np.array(sorted(laws, key=lambda law: np.argmax(law > 0)))
 
     def _recurrent_classes(self) -> list[Array]:
-        transitions, everything = self._stored, np.ones(self.states, bool)
+        transitions = self._stored
+        everything = np.ones(self.states, bool)
         if not isinstance(transitions, Stored):
             layers = transitions.layers
             top = everything if layers is None else layers == layers.max()
@@ -227,14 +234,14 @@ class Chain:
         parts = multisets.chunks(len(states), self.states)
         return np.concatenate([self._transitions.columns(states[part])[states].T for part in parts])
 
-    def _law_within(self, states: Array, inverted: Array | None = None) -> Array:
+    def _stationary_on(self, states: Array, inverted: Array | None = None) -> Array:
         if len(states) == 1:
             return np.ones(1)
         if not isinstance(self._stored, Stored):
             if len(states) < self.states:
-                return Chain(self._within(states))._law_within(np.arange(len(states)), inverted)
+                return Chain(self._within(states))._stationary_on(np.arange(len(states)), inverted)
             law, bound = iteration.stationary_law(self._transitions, inverted)
-            iteration.vouch("the stationary law", bound)
+            iteration.check_bound("the stationary law", bound)
             return law
         if not _is_dense(self._stored):
             within = self._within(states)
@@ -266,9 +273,9 @@ def _checked(matrix: Any) -> Any:
     if not (rows.data >= 0).all():
         raise ValueError("matrix must not have a negative or NaN entry")
     sums = rows.sum(axis=1)
-    checks.distribution(
-        "matrix", sums[:, None].astype(matrix.dtype if matrix.dtype.kind == "f" else float)
-    )
+    precision = matrix.dtype if matrix.dtype.kind == "f" else float
+    checks.distribution("matrix", sums[:, None].astype(precision))
+
     rows = sparse.csr_array(sparse.diags_array(1 / sums) @ rows)
     rows.eliminate_zeros()
     return rows

@@ -15,15 +15,16 @@ TOO_LONG = "a time, or its square, is finite but too long for a float"
 _BLOCK, _PANEL = 192, 512
 
 
-def _factor(matrix: Array, states: int, ways_out: int) -> None:
-    """Eliminate the first `states` states in place. Columns from `ways_out` are carried along."""
+def _factor(matrix: Array, states: int, first_rhs: int) -> None:
+    """Eliminate the first `states` states in place. Right-hand sides start at `first_rhs`."""
     for start in range(0, states, _BLOCK):
         stop = min(start + _BLOCK, states)
         block = matrix[start:stop, start:stop].copy()
-        if not eliminate_block(block, matrix[start:stop, stop:ways_out].sum(axis=1)):
+        if not eliminate_block(block, matrix[start:stop, stop:first_rhs].sum(axis=1)):
             raise FloatingPointError(TOO_RARE)
         matrix[start:stop, start:stop] = block
-        negated, identity = 2 * np.diag(block.diagonal()) - block, np.eye(len(block))
+        negated = 2 * np.diag(block.diagonal()) - block
+        identity = np.eye(len(block))
         onward = matrix[start:stop, stop:] = solve_triangular(
             negated, matrix[start:stop, stop:], lower=True, check_finite=False
         )
@@ -37,9 +38,9 @@ def _factor(matrix: Array, states: int, ways_out: int) -> None:
 def stationary_law(matrix: Array, states: Array) -> tuple[Array, bool]:
     """The stationary law on the given states of `matrix`, which are one recurrent class.
 
-    It also says whether every flow between them was far above what underflow could have lost.
+    The flag is True if every flow between them was far above what underflow could have lost.
     """
-    # With the stickiest states last, pivots are as large as they can be.
+    # With the likeliest self-loops last, pivots are as large as they can be.
     order = np.argsort(matrix[states, states], kind="stable")
     factors, law = np.empty((len(states),) * 2), np.zeros(len(states))
     for row, state in zip(factors, ordered := states[order], strict=True):
@@ -55,7 +56,7 @@ def stationary_law(matrix: Array, states: Array) -> tuple[Array, bool]:
 
 
 def solve_transient(system: Array) -> Array:
-    """x = Q x + gain, from the columns [Q, chance of leaving, gain], which are overwritten."""
+    """Solve x = Q x + gain, overwriting the columns [Q, chance of leaving, gain]."""
     states = len(system)
     with np.errstate(over="ignore", invalid="ignore"):
         _factor(system, states, states + 1)

@@ -28,16 +28,16 @@ def is_narrow(matrix: Any) -> bool:
 
 
 def solve_transient(matrix: Any, leaving: Array, gain: Array) -> tuple[Array, float]:
-    """x = matrix @ x + gain, given each state's chance of `leaving`; and x's error bound."""
-    return _solution(_balance(matrix, leaving), gain)
+    """Solve x = matrix @ x + gain, given the chances of `leaving`. Returns x and its bound."""
+    return _solution(_laplacian(matrix, leaving), gain)
 
 
 def stationary_law(matrix: Any, enough: float) -> tuple[Array, float]:
     """The stationary law of one recurrent class, and its error bound."""
     states = np.arange(matrix.shape[0])
-    balance = sparse.csr_array(_balance(matrix, np.zeros(len(states))).T)
-    # All states are weighed against one. A rare one makes for a poor bound, so if the first state
-    # is not good `enough`, the heaviest is tried.
+    balance = sparse.csr_array(_laplacian(matrix, np.zeros(len(states))).T)
+    # The law is solved relative to one reference state. A rare one gives a poor bound, so if state
+    # 0 is not good `enough`, the likeliest state is tried.
     law = np.zeros(len(states))
     for _ in range(2):
         others = states != law.argmax()
@@ -50,29 +50,29 @@ def stationary_law(matrix: Any, enough: float) -> tuple[Array, float]:
     return law / law.sum(), 2 * bound
 
 
-def _balance(matrix: Any, leaving: Array) -> Any:
-    """I - matrix. The diagonal is the sum of a state's ways out, never one minus its way back."""
+def _laplacian(matrix: Any, leaving: Array) -> Any:
+    """I - matrix. The diagonal sums a state's exits, since 1 minus its self-loop would cancel."""
     moves = sparse.csr_array(matrix - sparse.diags_array(matrix.diagonal()), dtype=np.longdouble)
     return sparse.csr_array(sparse.diags_array(moves.sum(axis=1) + leaving) - moves)
 
 
-def _solution(system: Any, wanted: Array) -> tuple[Array, float]:
-    """The solution of `system @ x = wanted`, and a bound on the relative error of every entry.
+def _solution(system: Any, rhs: Array) -> tuple[Array, float]:
+    """The solution of `system @ x = rhs`, and a bound on the relative error of every entry.
 
     The inverse of `system` has no negative entry. So if `system @ z` is at least the size of the
     residual in every row, then z bounds the error.
     """
-    if not wanted.any():
-        return np.zeros(len(wanted)), 0.0
+    if not rhs.any():
+        return np.zeros(len(rhs)), 0.0
     if (solve := _factored(system)) is None:
-        return np.zeros(len(wanted)), math.inf
-    x = np.zeros(len(wanted), np.longdouble)
+        return np.zeros(len(rhs)), math.inf
+    x = np.zeros(len(rhs), np.longdouble)
     with np.errstate(all="ignore"):
         for _ in range(_REFINEMENTS):
-            x += solve(wanted - system @ x)
+            x += solve(rhs - system @ x)
         terms = 2 * np.diff(system.indptr) + 2
         rounding = sparse.diags_array(terms * np.finfo(np.longdouble).eps) @ abs(system)
-        residual = abs(wanted - system @ x) + rounding @ abs(x)
+        residual = abs(rhs - system @ x) + rounding @ abs(x)
         error = 2 * solve(residual).astype(np.longdouble)
         proved = (system @ error - rounding @ abs(error) >= residual) & (x > 1e-300) & (x < 1e300)
         bound = float((error / x).max()) if proved.all() else math.inf
@@ -80,11 +80,11 @@ def _solution(system: Any, wanted: Array) -> tuple[Array, float]:
 
 
 def _factored(system: Any) -> Callable[[Array], Array] | None:
-    """What solves the system roughly; or None if it is singular to floats, or does not fit."""
+    """An approximate LU solver, or None if the system is numerically singular or does not fit."""
     columns = sparse.csc_array(graphs.with_small_indices(system), dtype=float)
     try:
         # Pivots on the diagonal keep the signs of the factors, and so the digits of tiny entries.
         factors = linalg.splu(columns, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
     except (RuntimeError, MemoryError):
         return None
-    return lambda wanted: factors.solve(wanted.astype(float))
+    return lambda rhs: factors.solve(rhs.astype(float))

@@ -1,4 +1,4 @@
-"""What follows from which transitions are possible."""
+"""The transition graph: reachability, communicating classes and periods."""
 
 import itertools
 from typing import Any
@@ -49,8 +49,8 @@ def grouped(labels: Array, wanted: Array | None = None) -> list[Array]:
 def periods(matrix: Any, labels: Array) -> Array:
     """The period of each class, or 0 for a state that cannot return.
 
-    Number the states by their distance from one in their class. Around a cycle those numbers
-    cancel, so its length is the sum of what each of its edges fails to gain.
+    Give each state its depth below a root in its class. Around a cycle the depths cancel, so its
+    length is the sum of depth[source] + 1 - depth[target] over its edges.
     """
     edges = edges_of(matrix).tocoo()
     inner = labels[edges.row] == labels[edges.col]

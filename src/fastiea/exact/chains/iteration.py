@@ -1,4 +1,4 @@
-"""Chains too large to eliminate: GMRES, with an error bound that does not depend on trusting it."""
+"""Chains too large to eliminate: GMRES, with an error bound computed from the residual."""
 
 from collections.abc import Callable
 
@@ -20,28 +20,24 @@ class ConvergenceError(ArithmeticError):
 
 def _refine(
     apply: Callable[[Array], Array],
-    wanted: Array,
+    rhs: Array,
     scale: Array,
     error: Callable[[Array, Array], float],
     aim: float,
     attempts: int = _ATTEMPTS,
 ) -> tuple[Array, float]:
-    """Solve apply(x) = wanted until error(x, residual) is below `aim` or stops falling."""
-    operator = LinearOperator((len(wanted),) * 2, lambda y: apply(y * scale), dtype=float)
-    x, residual, bound = np.zeros(len(wanted)), wanted, np.inf
+    """Solve apply(x) = rhs until error(x, residual) is below `aim` or stops falling."""
+    operator = LinearOperator((len(rhs),) * 2, lambda y: apply(y * scale), dtype=float)
+    x, residual, bound = np.zeros(len(rhs)), rhs, np.inf
     for _ in range(attempts):
-        step, _ = gmres(
-            operator,
-            residual,
-            rtol=max(aim / min(bound, 1) / 30, 1e-13),
-            restart=_KRYLOV,
-            maxiter=1,
-        )
+        rtol = max(aim / min(bound, 1) / 30, 1e-13)
+        step, _ = gmres(operator, residual, rtol=rtol, restart=_KRYLOV, maxiter=1)
+
         tried = x + step * scale
-        left = wanted - apply(tried)
-        if not (new_bound := error(tried, left)) < bound:
+        new_residual = rhs - apply(tried)
+        if not (new_bound := error(tried, new_residual)) < bound:
             break
-        x, residual, bound = tried, left, new_bound
+        x, residual, bound = tried, new_residual, new_bound
         if bound < aim:
             break
     return x, bound
@@ -59,7 +55,7 @@ def _transient(
     aim: float,
     attempts: int = _ATTEMPTS,
 ) -> tuple[Array, float]:
-    """x = P x + gain on the `inside` states, and a bound on the largest residual, in `unit`s."""
+    """Solve x = P x + gain on the `inside` states, and bound the largest residual in `unit`s."""
 
     def apply(x: Array) -> Array:
         return (x - transitions.backward(x * inside)) * inside
@@ -70,7 +66,7 @@ def _transient(
     return _refine(apply, gain * inside, _jacobi(transitions), error, aim, attempts)
 
 
-def vouch(what: str, bound: float) -> None:
+def check_bound(what: str, bound: float) -> None:
     """Raise unless an error bound is good enough."""
     if not bound <= TOLERANCE:
         raise ConvergenceError(
@@ -101,7 +97,7 @@ def expected_gains(
 
 
 def hitting_chances(transitions: Transitions, inside: Array, at_once: Array) -> tuple[Array, float]:
-    """The same for the chances of a hit `at_once`. Each step adds a residual's absolute error."""
+    """Hitting probabilities, from one-step ones, and their error bound: residual times stay."""
     stay = _longest_stay(transitions, inside)
     if not stay * _ROUNDING <= TOLERANCE:
         return at_once, stay * _ROUNDING
@@ -113,7 +109,7 @@ def stationary_law(transitions: Transitions, inverted: Array | None) -> tuple[Ar
     """The one stationary law, and its error bound: relative, if some entries are to be `inverted`.
 
     By Poisson's equation, its error in total variation is at most the residual's 1-norm times the
-    longest expected time to reach any one state. That being finite also shows the law is unique.
+    longest expected time to reach any one state. If that time is finite, the law is unique.
     """
     uniform = np.full(transitions.shape[0], 1 / transitions.shape[0])
 
@@ -127,6 +123,6 @@ def stationary_law(transitions: Transitions, inverted: Array | None) -> tuple[Ar
     law /= max(law.sum(), 1e-300)
     residual = abs(transitions.forward(law) - law).sum() + abs(law.sum() - 1) + _ROUNDING
     bound = residual * _longest_stay(transitions, np.arange(len(law)) != law.argmax())
-    return law, bound if inverted is None else float(bound) / max(
-        float(law[inverted].min()), 1e-300
-    )
+    if inverted is not None:
+        bound = float(bound) / max(float(law[inverted].min()), 1e-300)
+    return law, bound

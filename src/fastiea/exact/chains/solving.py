@@ -16,7 +16,7 @@ from fastiea.exact.matrices import Stored, Transitions
 from fastiea.kernels.exact.sparse import SMALL_CLASS, solve_small_classes
 
 SMALL = 600
-"""States that are eliminated in no time."""
+"""Up to this many states, dense elimination takes negligible time."""
 
 _LAYER_BATCH = 256
 _FEW_ENTRIES = 300 * 300
@@ -25,24 +25,22 @@ _FEW_ENTRIES = 300 * 300
 def gains_until_leaving(
     transitions: Transitions, inside: Array, gain: Array, chances: bool
 ) -> Array:
-    """x = P x + gain on the `inside` states, and 0 elsewhere. Only `chances` may gain 0."""
-    values, gain = np.zeros(len(inside)), np.where(inside, gain, 0.0)
+    """Solve x = P x + gain on `inside`, with 0 elsewhere. A gain may be 0 only for `chances`."""
+    values = np.zeros(len(inside))
+    gain = np.where(inside, gain, 0.0)
     with np.errstate(over="ignore", invalid="ignore"):
         try:
             if not (isinstance(transitions, Stored) and sparse.issparse(transitions.matrix)):
                 values = _by_layers(transitions, inside, gain, chances)
             elif inside.any():
-                values[inside] = _by_classes(
-                    *_restricted(transitions.matrix, inside), gain[inside], chances
-                )
-        except FloatingPointError:  # a time would be too long, but a chance may be anything
-            if not (
-                chances and isinstance(transitions, Stored) and _is_affordable(transitions.matrix)
-            ):
+                within, leaving = _restricted(transitions.matrix, inside)
+                values[inside] = _by_classes(within, leaving, gain[inside], chances)
+        except FloatingPointError:  # a time would overflow, but a chance only needs more range
+            stored: Any = transitions.matrix if isinstance(transitions, Stored) else None
+            if not chances or stored is None or not _is_affordable(stored):
                 raise
-            wide = reduction.solve_transient(
-                *_restricted(transitions.matrix, inside), gain[inside], False
-            )
+            within, leaving = _restricted(stored, inside)
+            wide = reduction.solve_transient(within, leaving, gain[inside], low_fill=False)
             if wide is None:
                 raise
             values[inside] = wide
@@ -58,20 +56,19 @@ def _restricted(matrix: Any, inside: Array) -> tuple[Any, Array]:
 
 
 def _is_affordable(matrix: Any) -> bool:
-    """Whether sparse elimination may be tried, for its range."""
-    return sparse.issparse(matrix) or int(np.count_nonzero(matrix)) <= max(
-        _FEW_ENTRIES, 32 * len(matrix)
-    )
+    """Whether the matrix is sparse enough to retry with `reduction`, which cannot underflow."""
+    most = max(_FEW_ENTRIES, 32 * matrix.shape[0])
+    return sparse.issparse(matrix) or int(np.count_nonzero(matrix)) <= most
 
 
 def dense_stationary_law(matrix: Array, states: Array) -> Array:
-    """That of the recurrent class of these states."""
+    """The stationary law on `states`, which are one recurrent class."""
     memory.require(8 * len(states) * len(states), "eliminating the chain")
     law, trusted = None, False
     with contextlib.suppress(FloatingPointError):
         law, trusted = elimination.stationary_law(matrix, states)
     if not trusted and _is_affordable(matrix):
-        wide = reduction.stationary_law(matrix[np.ix_(states, states)], False)
+        wide = reduction.stationary_law(matrix[np.ix_(states, states)], low_fill=False)
         law = law if wide is None else wide
     if law is None:
         raise FloatingPointError(elimination.TOO_RARE)
@@ -79,34 +76,34 @@ def dense_stationary_law(matrix: Array, states: Array) -> Array:
 
 
 def sparse_stationary_law(matrix: Any, inverted: Array | None) -> Array:
-    """That of one recurrent class. The entries that are to be `inverted` keep their digits."""
+    """The stationary law of one recurrent class, with a small relative error where `inverted`."""
     if _suits_lu(matrix):
-        law, bound = factoring.stationary_law(matrix, _enough(matrix.shape[0]))
-        if bound < _enough(len(law)):
+        law, bound = factoring.stationary_law(matrix, _accepted_bound(matrix.shape[0]))
+        if bound < _accepted_bound(len(law)):
             return law
     eliminate = functools.partial(reduction.stationary_law, matrix)
     iterate = functools.partial(iteration.stationary_law, Stored(matrix), inverted)
-    return _either(
-        eliminate, iterate, "the stationary law", matrix.shape[0] > matrices.DENSE_STATES
-    )
+    large = matrix.shape[0] > matrices.DENSE_STATES
+    return _eliminate_or_iterate(eliminate, iterate, "the stationary law", large)
 
 
 def absorption_chances(matrix: Any, classes: list[Array], start: Array) -> Array:
     """The chance of ending in each recurrent class, given all those that `start` can reach.
 
-    Make each class one state, from which the chain begins again. Each pass then visits just one of
-    them, so one stationary law has them all in proportion.
+    Make each class one state, from which the chain restarts. Each cycle then visits exactly one
+    class, so the stationary law is proportional to the chances.
     """
     passing = graphs.reaching(matrix.T, start > 0)
     passing[ends := np.concatenate(classes)] = False
-    transient, count = np.flatnonzero(passing), len(classes)
-    numbers = np.r_[
-        np.arange(count).repeat([*map(len, classes)]), count + np.arange(len(transient))
-    ]
-    size = count + len(transient) + 1  # the last state is the new beginning
-    merging = sparse.csr_array(
-        (np.ones(len(numbers)), (np.r_[ends, transient], numbers)), (len(start), size)
-    )
+    transient = np.flatnonzero(passing)
+    count = len(classes)
+    class_numbers = np.arange(count).repeat([*map(len, classes)])
+    numbers = np.r_[class_numbers, count + np.arange(len(transient))]
+
+    size = count + len(transient) + 1  # the last state is the restart
+    cells = np.r_[ends, transient], numbers
+    merging = sparse.csr_array((np.ones(len(numbers)), cells), (len(start), size))
+
     again = sparse.csr_array((np.ones(count), (range(count), [size - 1] * count)), (count, size))
     onward = sparse.vstack([sparse.csr_array(matrix[transient]), sparse.csr_array(start[None])])
     cycling = sparse.csr_array(sparse.vstack([again, onward @ merging]))
@@ -116,7 +113,7 @@ def absorption_chances(matrix: Any, classes: list[Array], start: Array) -> Array
     return visits / visits.sum()
 
 
-def _enough(states: int) -> float:
+def _accepted_bound(states: int) -> float:
     """The error bound with which an answer is taken without trying elimination."""
     return iteration.TOLERANCE / 10 if states > matrices.DENSE_STATES else iteration.AIM / 2
 
@@ -126,32 +123,30 @@ def _suits_lu(matrix: Any) -> bool:
 
 
 def _sparse_gains(matrix: Any, leaving: Array, gain: Array, chances: bool) -> Array:
-    """x = matrix @ x + gain, within one communicating class."""
+    """Solve x = matrix @ x + gain, within one communicating class."""
     if _suits_lu(matrix):
         values, bound = factoring.solve_transient(matrix, leaving, gain)
-        if bound < _enough(len(values)):
+        if bound < _accepted_bound(len(values)):
             return values
-    return _either(
-        functools.partial(reduction.solve_transient, matrix, leaving, gain),
-        functools.partial(_iterate, Stored(matrix), np.ones(len(gain), bool), gain, chances),
-        _name(chances),
-        len(gain) > (matrices.DENSE_STATES if chances else min(SMALL, matrices.DENSE_STATES)),
-    )
+    eliminate = functools.partial(reduction.solve_transient, matrix, leaving, gain)
+    iterate = functools.partial(_iterate, Stored(matrix), np.ones(len(gain), bool), gain, chances)
+    large = len(gain) > (matrices.DENSE_STATES if chances else min(SMALL, matrices.DENSE_STATES))
+    return _eliminate_or_iterate(eliminate, iterate, _name(chances), large)
 
 
-def _either(
+def _eliminate_or_iterate(
     eliminate: Callable[[bool], Array | None],
     iterate: Callable[[], tuple[Array, float]],
     what: str,
     may_iterate: bool,
 ) -> Array:
-    """Chains that fill in tend to mix fast, so iteration comes between a cheap and a full try."""
+    """Try low-fill elimination, iteration, then full elimination: fill-in suggests fast mixing."""
     if (exact := eliminate(may_iterate)) is not None:
         return exact
     values, bound = iterate()
-    if not bound < _enough(len(values)) and (exact := eliminate(False)) is not None:
+    if not bound < _accepted_bound(len(values)) and (exact := eliminate(False)) is not None:
         return exact
-    iteration.vouch(what, bound)
+    iteration.check_bound(what, bound)
     return values
 
 
@@ -171,7 +166,8 @@ def _by_classes(matrix: Any, leaving: Array, gain: Array, chances: bool) -> Arra
     """Solve the communicating classes of a sparse matrix, each after those that it leads to."""
     order, bounds = graphs.downstream_first(matrix)
     matrix, leaving, values = sparse.csr_array(matrix[order][:, order]), leaving[order], gain[order]
-    rows, done = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data), 0
+    rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data
+    done = 0
     for large in [*np.flatnonzero(np.diff(bounds) > SMALL_CLASS), len(bounds) - 1]:
         if not solve_small_classes(*rows, leaving, bounds[done : large + 1], values):
             raise FloatingPointError(elimination.TOO_RARE)
@@ -192,13 +188,13 @@ def _by_layers(transitions: Transitions, inside: Array, gain: Array, chances: bo
     if largest > matrices.DENSE_STATES and not isinstance(transitions, Stored):
         values, bound = _iterate(transitions, inside, gain, chances)
         if bound <= iteration.TOLERANCE or largest > 3 * matrices.DENSE_STATES:  # minutes of work
-            iteration.vouch(_name(chances), bound)
+            iteration.check_bound(_name(chances), bound)
             return values
-    # One short attempt, which counts if it proves as accurate as elimination.
+    # A short iteration may be quicker, but is accepted only if as accurate as elimination.
     elif largest > SMALL and not chances and largest * largest > 30 * len(inside):
-        values, bound = iteration.expected_gains(
-            transitions, inside, gain, iteration.AIM / 100, attempts=1
-        )
+        aim = iteration.AIM / 100
+        values, bound = iteration.expected_gains(transitions, inside, gain, aim, attempts=1)
+
         if bound < iteration.AIM / 2:
             return values * inside
     values = np.zeros(len(inside))
@@ -218,11 +214,13 @@ def _by_layers(transitions: Transitions, inside: Array, gain: Array, chances: bo
 
 def _groups(transitions: Transitions, inside: Array) -> Iterator[Array]:
     """The `inside` states in groups, none of which leads to a later one."""
-    states, layers = np.flatnonzero(inside), transitions.layers
-    if layers is None:
-        yield from [states] * bool(len(states))
+    states = np.flatnonzero(inside)
+    if (layers := transitions.layers) is None:
+        if len(states):
+            yield states
         return
-    states, start = states[np.argsort(-layers[states], kind="stable")], 0
+    states = states[np.argsort(-layers[states], kind="stable")]
+    start = 0
     for stop in (np.flatnonzero(np.diff(layers[states], append=-1)) + 1).tolist():
         if stop - start >= _LAYER_BATCH or stop == len(states):
             yield states[start:stop]

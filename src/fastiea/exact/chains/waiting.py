@@ -18,37 +18,38 @@ _SLACK = 1 + 1e-12  # a share that is met exactly must not be missed by rounding
 _FIRST_LEAP = 1024  # the steps that are taken one by one, before a quicker way is tried
 _MOST_SINGLE_STEPS = 2**20
 _QUICKLY_SQUARED = 1500  # states
-_DIGITS = 44  # binary ones, of a wait that is found by squaring
+_PRECISION_BITS = 44  # significant bits of a wait that is found by squaring
 
 
 class Wait(NamedTuple):
-    """Where things stand after some steps. Each chance keeps its digits when it is small."""
+    """The wait after some steps. Both chances are stored, so that a tiny one stays accurate."""
 
     steps: int
     ended: float  # the chance that a target has been met
-    going: float  # and that none has
+    survival: float  # the chance that none has
     law: Array  # of the state, given that none has
 
     def covers(self, share: float) -> bool:
         """Whether this share of all paths has met a target."""
         if share < 0.5:
             return self.ended * _SLACK >= share
-        return self.going <= (1 - share) * _SLACK
+        return self.survival <= (1 - share) * _SLACK
 
     def after(self, steps: int, law: Array, targets: Array) -> "Wait":
-        """After more steps, which lead to `law`, in which the paths that ended are on `targets`."""
+        """The wait `steps` later, given the `law` then. Its mass on `targets` has just ended."""
         rest = law * ~targets
         left = float(rest.sum())
-        ended = min(self.ended + self.going * float(law[targets].sum()), 1.0)
-        return Wait(self.steps + steps, ended, self.going * left, rest / (left or 1))
+        ended = min(self.ended + self.survival * float(law[targets].sum()), 1.0)
+        rest /= left or 1
+        return Wait(steps=self.steps + steps, ended=ended, survival=self.survival * left, law=rest)
 
 
 def step_by_step(chain: Chain, start: Array, targets: Array) -> Iterator[Wait]:
     """The wait after no steps, one step, and so on for ever."""
-    wait = Wait(0, 0.0, 1.0, start).after(0, start, targets)
+    wait = Wait(steps=0, ended=0.0, survival=1.0, law=start).after(0, start, targets)
     while True:
         yield wait
-        wait = wait.after(1, chain.propagate(wait.law) if wait.going else wait.law, targets)
+        wait = wait.after(1, chain.propagate(wait.law) if wait.survival else wait.law, targets)
 
 
 def quantiles(
@@ -93,18 +94,19 @@ def _leap(
 
 
 def _geometric_quantile(wait: Wait, hazard: float, share: float) -> float:
-    # log((1 - share) / going), in a form that keeps the digits of a tiny share.
-    fall = math.log1p((wait.ended - share) / wait.going)
+    # log((1 - share) / survival), in a form that keeps the digits of a tiny share.
+    fall = math.log1p((wait.ended - share) / wait.survival)
     return wait.steps + math.ceil(fall / math.log1p(-hazard))
 
 
 def _by_squaring(
     chain: Chain, wait: Wait, targets: Array, shares: list[float]
 ) -> dict[float, float]:
-    """Double the stride until it passes a quantile, and then close in by halves."""
+    """Double the stride until it passes a quantile, and then bisect."""
     power = chain.matrix
     power[targets] = np.eye(1, chain.states, int(targets.argmax()))
-    powers, found = collections.deque([(1, power)], _DIGITS), {}
+    powers = collections.deque([(1, power)], _PRECISION_BITS)
+    found = {}
     for share in sorted(shares):
         while not wait.after(0, wait.law @ power, targets).covers(share):
             if powers[-1][0] > 1e300:
