@@ -1,1 +1,1 @@
-"""Drop-in operators for DEAP, pymoo and PyGAD. Each module imports its own host, and no other."""
+"""Drop-in operators for DEAP, pymoo and PyGAD. Each module imports only its own library."""

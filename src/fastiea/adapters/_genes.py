@@ -8,7 +8,7 @@ from fastiea.kernels.foreign.containers import choose_sites, swap_elements
 
 
 def sites(rates: Array, length: int, key: int) -> Array:
-    """Flat positions, each gene of row k being chosen as by `random() < rates[k]`."""
+    """The flat indices of random genes. Each gene of row k is chosen if `random() < rates[k]`."""
     chosen = np.empty(len(rates) * length, np.int64)
     return chosen[: choose_sites(rates, length, key, chosen)]
 

@@ -29,8 +29,9 @@ _SETTINGS = (
 
 
 def uniform_crossover(parents: Array, offspring_size: tuple[int, int], ga_instance: GA) -> Array:
-    """Each gene from one of two parents by a fair coin; they are paired as PyGAD pairs them."""
-    count, child = len(parents), np.arange(offspring_size[0])
+    """Take each gene from either of two parents by a fair coin. Parents pair up as in PyGAD."""
+    count = len(parents)
+    child = np.arange(offspring_size[0])
     first, second = child % count, (child + 1) % count
     if (chance := ga_instance.crossover_probability) is not None:
         # Each parent is eligible with this chance. Two eligible ones cross; one alone is copied.
@@ -46,9 +47,8 @@ def uniform_crossover(parents: Array, offspring_size: tuple[int, int], ga_instan
 def bit_flip_mutation(offspring: Array, ga_instance: GA) -> Array:
     """Redraw genes from their `gene_space`, in place; without one, flip 0 and 1.
 
-    Under `mutation_by_replacement`, integers are redrawn from the range for random mutation.
-
-    Each gene mutates with `mutation_probability`; or else `mutation_num_genes` in each child do.
+    Under `mutation_by_replacement`, integers are redrawn from the range for random mutation. Each
+    gene mutates with `mutation_probability`; if that is None, `mutation_num_genes` per child do.
     """
     if not ga_instance.allow_duplicate_genes:
         raise ValueError("bit_flip_mutation cannot honour allow_duplicate_genes=False")
@@ -58,11 +58,11 @@ def bit_flip_mutation(offspring: Array, ga_instance: GA) -> Array:
     flips = ga_instance.gene_space is None and not ga_instance.mutation_by_replacement
     if flips and not ((offspring == 0) | (offspring == 1)).all():
         raise ValueError("bit_flip_mutation needs a gene_space, or else genes that are all 0 or 1")
-    random, (size, length) = ga_instance.numpy_random_generator, offspring.shape
+    random = ga_instance.numpy_random_generator
+    size, length = offspring.shape
     if (chance := ga_instance.mutation_probability) is not None:
-        child, gene = np.divmod(
-            sites(np.full(size, chance, float), length, _key(ga_instance)), length
-        )
+        chosen = sites(np.full(size, chance, float), length, _key(ga_instance))
+        child, gene = np.divmod(chosen, length)
     else:
         many = ga_instance.mutation_num_genes
         gene = random.random((size, length)).argpartition(many - 1)[:, :many].ravel()
@@ -76,9 +76,9 @@ def _key(ga: GA) -> int:
 
 
 class _Choices(NamedTuple):
-    """One row for each gene, or one for all."""
+    """The values that genes may take: a row for each gene, or one row that all share."""
 
-    settings: bytes
+    settings: bytes  # pickled, which is the quickest way to compare them deeply
     values: Array  # sorted, and padded with the largest
     counts: Array
     listed: Array  # PyGAD redraws from a whole range or dict, but only from the others of a list
@@ -86,7 +86,8 @@ class _Choices(NamedTuple):
 
 def _new_values(old: Array, choices: _Choices, genes: Array, random: Any) -> Array:
     row = genes % len(choices.counts)
-    values, count = choices.values, choices.counts[row]
+    values = choices.values
+    count = choices.counts[row]
     if len(values) == 1:
         place = values[0].searchsorted(old)
     else:
@@ -96,15 +97,13 @@ def _new_values(old: Array, choices: _Choices, genes: Array, random: Any) -> Arr
     return values[row, np.minimum(drawn + (avoid & (drawn >= place)), count - 1)]
 
 
-_known: "weakref.WeakKeyDictionary[GA, _Choices]" = weakref.WeakKeyDictionary()
+_cache: "weakref.WeakKeyDictionary[GA, _Choices]" = weakref.WeakKeyDictionary()
 
 
 def _choices(ga: GA) -> _Choices:
     """The values that each gene may take, worked out again only if the settings have changed."""
-    settings = pickle.dumps(
-        [getattr(ga, name) for name in _SETTINGS]
-    )  # the quickest deep comparison
-    if ga not in _known or _known[ga].settings != settings:
+    settings = pickle.dumps([getattr(ga, name) for name in _SETTINGS])
+    if ga not in _cache or _cache[ga].settings != settings:
         one_space = not (ga.gene_space_nested or np.ndim(ga.random_mutation_min_val))
         genes = range(1 if ga.gene_type_single and one_space else ga.num_genes)
         spaces = [_space_of(ga, gene) for gene in genes]
@@ -116,14 +115,15 @@ def _choices(ga: GA) -> _Choices:
             padded[:] = row[-1]
             padded[: len(row)] = row
         listed = np.array([not isinstance(space, range | dict) for space in spaces])
-        _known[ga] = _Choices(settings, values, counts, listed)
-    return _known[ga]
+        _cache[ga] = _Choices(settings=settings, values=values, counts=counts, listed=listed)
+    return _cache[ga]
 
 
 def _space_of(ga: GA, gene: int) -> Any:
     if ga.gene_space is not None:
         return ga.gene_space[gene] if ga.gene_space_nested else ga.gene_space
-    (low, high), dtype = sorted(ga.get_random_mutation_range(gene)), ga.get_gene_dtype(gene)[0]
+    low, high = sorted(ga.get_random_mutation_range(gene))
+    dtype = ga.get_gene_dtype(gene)[0]
     if not ga.mutation_by_replacement and (low, high) == (-1, 1):
         return [0, 1]
     if ga.mutation_by_replacement and np.issubdtype(dtype, np.integer):
@@ -132,8 +132,7 @@ def _space_of(ga: GA, gene: int) -> Any:
             return {"low": low, "high": high if high > low else low + 1, "step": 1}
     raise ValueError(
         "bit_flip_mutation honours random_mutation_min_val and random_mutation_max_val only with "
-        f"mutation_by_replacement, and that only for up to {MAX_VALUES:,} integers "
-        "that fit gene_type"
+        f"mutation_by_replacement, and only for up to {MAX_VALUES:,} integers that fit gene_type"
     )
 
 

@@ -22,7 +22,7 @@ static void start_python(void)
         PyPreConfig_InitIsolatedConfig(&preconfig); /* leaves the host's locale alone */
         preconfig.utf8_mode = 1;
         PyConfig config;
-        PyConfig_InitIsolatedConfig(&config); /* and its signal handlers */
+        PyConfig_InitIsolatedConfig(&config); /* leaves the host's signal handlers alone */
         config.isolated = 0;
         config.user_site_directory = 1;
         PyStatus status = Py_PreInitialize(&preconfig);

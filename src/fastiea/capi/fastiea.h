@@ -39,41 +39,41 @@ typedef struct {
 typedef struct {
     int64_t version;
 
-    /* As fastiea.Rng(seed). This one function calls Python, so it is slow. */
+    /* Seed as fastiea.Rng(seed) does. Only this function calls Python, so it is slow. */
     fastiea_status (*seed)(uint64_t seed, fastiea_rng *rng);
 
     fastiea_status (*randomise)(uint64_t *words, int64_t rows, int64_t length, fastiea_rng *rng);
-    /* The ones in each row. */
+    /* Count the ones in each row. */
     fastiea_status (*count)(const uint64_t *words, int64_t rows, int64_t length, int64_t *out);
 
-    /* Each gene from a with probability chi. `out` may be a or b. */
+    /* Take each gene from a with probability chi. `out` may be a or b. */
     fastiea_status (*crossover)(const uint64_t *a, const uint64_t *b, int64_t rows, int64_t length,
                                 double chi, uint64_t *out, fastiea_rng *rng);
     /* Each bit flips with probability mu. `out` may be x. */
     fastiea_status (*mutate)(const uint64_t *x, int64_t rows, int64_t length, double mu,
                              uint64_t *out, fastiea_rng *rng);
-    /* `size` children. Parents are drawn in proportion to `selection`, for which `work` has
-     * 2 * rows elements; or uniformly, if both are NULL. */
+    /* Make `size` children. Parents are drawn in proportion to `selection`, which needs a `work`
+     * of 2 * rows elements; or uniformly, if both are NULL. */
     fastiea_status (*reproduce)(const uint64_t *s, int64_t rows, int64_t length,
                                 const double *selection, int64_t *work, double chi, double mu,
                                 uint64_t *out, int64_t size, fastiea_rng *rng);
-    /* The same, where `parents` names two rows for each child. */
+    /* Make `size` children, each from the two rows of s that `parents` names for it. */
     fastiea_status (*reproduce_named)(const uint64_t *s, int64_t rows, int64_t length,
                                       const int64_t *parents, double chi, double mu, uint64_t *out,
                                       int64_t size, fastiea_rng *rng);
 
-    /* log m_ij(h). */
+    /* log m_ij(h): the log probability that parents i and j have the child h. */
     fastiea_status (*log_offspring)(const uint64_t *i, const uint64_t *j, const uint64_t *h,
                                     int64_t length, double chi, double mu, double *out);
-    /* The elements of `work` for up to 2^20 parents, or FASTIEA_BAD_SIZE. */
+    /* The `work_size` that log_transition needs for up to 2^20 parents, or FASTIEA_BAD_SIZE. */
     int64_t (*transition_work_size)(int64_t rows, int64_t length);
-    /* log m_ss', for the `size` children in t. `selection` may be NULL. */
+    /* log m_ss': the log probability that s has t's `size` children. `selection` may be NULL. */
     fastiea_status (*log_transition)(const uint64_t *s, int64_t rows, const uint64_t *t,
                                      int64_t size, int64_t length, const double *selection,
                                      double chi, double mu, int64_t *work, int64_t work_size,
                                      double *out);
 
-    /* The elements of a state with room for `cells` picked cells, or FASTIEA_BAD_SIZE. */
+    /* The `state_size` of an appearance array with room for `cells` picked cells, or FASTIEA_BAD_SIZE. */
     int64_t (*appearance_size)(int64_t genes, int64_t cells);
     /* Make a uniform array, in a state of the size for these `genes` and `cells`. */
     fastiea_status (*appearance_reset)(int64_t *state, int64_t state_size, const int64_t *alleles,

@@ -66,17 +66,8 @@ def build_library(folder: str | os.PathLike[str]) -> list[str]:
             glue.emit_c_code(str(source))
         includes = [f"-I{path}" for path in (sysconfig.get_path("include"), HEADER.parent)]
         links = [str(libpython), "-ldl", "-pthread", *_run_path(libpython.parent)]
-        command = [
-            *compiler,
-            "-shared",
-            "-fPIC",
-            "-O2",
-            *includes,
-            str(source),
-            "-o",
-            str(library),
-            *links,
-        ]
+        flags = ["-shared", "-fPIC", "-O2", *includes]
+        command = [*compiler, *flags, str(source), "-o", str(library), *links]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise OSError(
@@ -89,9 +80,10 @@ def build_library(folder: str | os.PathLike[str]) -> list[str]:
 
 
 def _shared_libpython() -> Path:
-    """A Python that is linked statically, as conda-forge's is, names only its static library."""
+    """Find the shared libpython. A static Python, like conda-forge's, names only its archive."""
     variables = sysconfig.get_config_vars()
-    folder, stem = Path(variables.get("LIBDIR") or ""), f"libpython{variables.get('LDVERSION')}.so"
+    folder = Path(variables.get("LIBDIR") or "")
+    stem = f"libpython{variables.get('LDVERSION')}.so"
     for name in (variables.get("INSTSONAME") or "", f"{stem}.1.0", stem):
         if ".so" in Path(name).suffixes and (folder / name).is_file():
             return folder / name

@@ -36,7 +36,7 @@ def evolve(
     executor: futures.Executor | None = None,
     progress: bool = True,
 ) -> Runs:
-    """Play `runs` independent runs, each from `size` random strings. By default, the (1+1) EA.
+    """Run an evolutionary algorithm `runs` times from `size` random strings; by default (1+1) EA.
 
     A generation makes `offspring` children. Each has a parent from a tournament, is crossed with a
     second with probability `crossover`, and has each bit flipped with probability `mu`, by default
@@ -44,6 +44,11 @@ def evolve(
 
     A run ends with the generation that reaches `target` or the problem's optimum, or when its
     `evaluations` are spent. Run k depends on the seed and k alone.
+
+    >>> import fastiea as fi
+    >>> runs = fi.evolve(fi.problems.OneMax(50), runs=3, seed=1, progress=False)
+    >>> runs.best.tolist()
+    [50.0, 50.0, 50.0]
     """
     if not isinstance(problem, Problem):
         raise TypeError(
@@ -51,7 +56,7 @@ def evolve(
             "own, use problems.Batch(function, length=n) or problems.Function"
         )
     if type(problem).__call__ is not Problem.__call__:  # a subclass with scores of its own
-        # A built-in problem's optimum is not that of other scores.
+        # An optimum inherited from a built-in problem does not apply to the new scores.
         optimum = None if hasattr(problem, "_state") else problem.optimum
         problem = Batch(problem, length=problem.length, optimum=optimum)
     size = checks.integer("size", size, 1, MAX_CHOICES)
@@ -63,7 +68,8 @@ def evolve(
     evaluations = checks.integer("evaluations", evaluations, 1, MAX_CHILDREN)
     if evaluations < size:
         raise ValueError(f"evaluations is {evaluations}, but the first {size} strings take {size}")
-    chi, crossover = checks.probability("chi", chi), checks.probability("crossover", crossover)
+    chi = checks.probability("chi", chi)
+    crossover = checks.probability("crossover", crossover)
     cuts = checks.cuts(points, chi, problem.length)
     if not crossover and (cuts or chi != 0.5):
         raise ValueError(
@@ -73,25 +79,26 @@ def evolve(
     if size == 1:  # a string crossed with itself stays as it is
         crossover, chi, cuts = 0.0, 0.5, 0
     settings = Settings(
-        size,
-        offspring,
-        survival,
-        checks.integer("tournament", tournament, 1, MAX_TOURNAMENT),
-        crossover,
-        chi,
-        cuts or None,
-        1 / problem.length if mu is None else checks.probability("mu", mu),
-        evaluations,
-        None if target is None else checks.number("target", target),
+        size=size,
+        offspring=offspring,
+        survival=survival,
+        tournament=checks.integer("tournament", tournament, 1, MAX_TOURNAMENT),
+        crossover=crossover,
+        chi=chi,
+        points=cuts or None,
+        mu=1 / problem.length if mu is None else checks.probability("mu", mu),
+        evaluations=evaluations,
+        target=None if target is None else checks.number("target", target),
     )
-    runs, threads = checks.integer("runs", runs), checked_threads(threads)
+    runs = checks.integer("runs", runs)
+    threads = checked_threads(threads)
     executor = checked_executor(executor)
     if executor is not None and problem._ioh:
         raise ValueError("an ioh problem logs one run at a time, so it cannot use an executor")
-    memory.require(
-        16 * runs * (width_of(problem.length) + 8), f"the results of {memory.describe(runs)} runs"
-    )
-    job, parts = Job(problem, settings, next_key(state_of(seed))), {}
+    result_bytes = 16 * runs * (width_of(problem.length) + 8)
+    memory.require(result_bytes, f"the results of {memory.describe(runs)} runs")
+    job = Job(problem=problem, settings=settings, key=next_key(state_of(seed)))
+    parts = {}
 
     def collect(rows: slice, part: Part) -> None:
         parts[rows.start] = part

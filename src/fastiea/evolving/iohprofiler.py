@@ -21,7 +21,7 @@ _PBO_NUMBERS = {"OneMax": 1, "LeadingOnes": 2}
 
 
 class History(NamedTuple):
-    """One run."""
+    """One run: its improvements, the evaluations that it spent, and its best string."""
 
     evaluations: Array
     scores: Array
@@ -60,7 +60,7 @@ def export(
 
 
 def _unused_number(folder: Path, problem: str) -> int:
-    """Readers tell problems apart by number, so it must be one that no other name there has."""
+    """A number that no other problem in `folder` has, since readers tell problems by number."""
     for attempt in itertools.count():
         number = 1000 + (zlib.crc32(problem.encode()) + attempt) % (MAX_NUMBER - 999)
         indexes = folder.glob(f"fastiea-*/IOHprofiler_f{number}.json")
@@ -71,15 +71,13 @@ def _unused_number(folder: Path, problem: str) -> int:
 
 def _entry(run: History) -> dict[str, object]:
     string = run.string.unpack(np.uint8)[0].tolist()
-    score = float(
-        np.nan_to_num(run.scores[-1])
-    )  # JSON has no infinity: the largest float stands in
+    score = float(np.nan_to_num(run.scores[-1]))  # JSON has no infinity, so use the largest float
     best = {"evals": int(run.evaluations[-1]), "y": score, "x": string}
     return {"instance": run.instance, "evals": run.spent, "best": best}
 
 
 def _lines(run: History) -> str:
-    """Each improvement; and the last evaluation, from which readers take a failed run's cost."""
+    """A line per improvement, and one for the last evaluation: readers need a failed run's cost."""
     rows = dict(zip(run.evaluations.tolist(), run.scores.tolist(), strict=True))
     rows[run.spent] = float(run.scores[-1])
     return "evaluations raw_y\n" + "".join(f"{at} {score!r}\n" for at, score in rows.items())

@@ -20,7 +20,7 @@ from fastiea.kernels.evolving.flips import new_flips, room_for_flips
 from fastiea.kernels.evolving.run import RUN
 from fastiea.problems import Problem
 
-_RECORDS = 8192  # kept by a thread, before Python takes them
+_RECORDS = 8192  # improvements that a thread buffers before Python collects them
 
 
 class Settings(NamedTuple):
@@ -39,7 +39,7 @@ class Settings(NamedTuple):
 
 
 class Part(NamedTuple):
-    """What some runs leave: a row for each run, and one for each improvement, in order."""
+    """The results of consecutive runs. `run`, `evaluation` and `score` list their improvements."""
 
     strings: Array
     spent: Array
@@ -49,20 +49,20 @@ class Part(NamedTuple):
 
 
 def least_score(target: float, exact_optimum: float | None) -> float:
-    """The lowest score that reaches `target`. An exact optimum allows for no rounding."""
+    """The lowest score that reaches `target`. Only an exact optimum has no tolerance."""
     return least_reaching(target, 0.0 if target == exact_optimum else None)
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """All that decides the runs."""
+    """Everything that determines the runs of one call of `evolve`."""
 
     problem: Problem
     settings: Settings
     key: int
 
     def play_part(self, first_run: int, runs: int, threads: int | None, report: Report) -> Part:
-        """Play these runs."""
+        """Play `runs` runs, numbered from `first_run`."""
         problem = self.problem._compiled()
         compiled = parts_of(scoring.PROBLEM, problem).head["kind"] != scoring.OUTSIDE
         threads = 1 if self.problem._ioh else threads
@@ -70,21 +70,24 @@ class Job:
         plan = self._plan(problem) | {"first_run": first_run}
         memory.require(8 * threads * RUN.size(**plan), "the threads' populations")
         strings, spent = np.empty((runs, plan["width"]), np.uint64), np.empty(runs, np.int64)
-        control, records = np.zeros(CONTROL_SIZE, np.int64), list[tuple[Array, ...]]()
+        control = np.zeros(CONTROL_SIZE, np.int64)
+        records: list[tuple[Array, ...]] = []
         work = functools.partial(self._work, problem, plan, (control, strings, spent), records)
         play_on_threads([work] * threads, control, runs, report, compiled)
-        columns = [np.concatenate(column) for column in zip(*records, strict=True)]
-        order = np.argsort(columns[0], kind="stable") if threads > 1 else slice(None)
-        return Part(strings, spent, *(column[order] for column in columns))
+        run, at, score = map(np.concatenate, zip(*records, strict=True))
+        order = np.argsort(run, kind="stable") if threads > 1 else slice(None)
+        run, at, score = run[order], at[order], score[order]
+        return Part(strings=strings, spent=spent, run=run, evaluation=at, score=score)
 
     def _plan(self, problem: Array) -> dict[str, Any]:
         """A `RUN`'s sizes and settings."""
-        settings, length, width = self.settings, self.problem.length, width_of(self.problem.length)
+        settings = self.settings
+        length, width = self.problem.length, width_of(self.problem.length)
         head = parts_of(scoring.PROBLEM, problem).head
         # Listing a flip costs about as much as drawing the masks of two words.
         sparse = settings.mu < 1 and settings.mu * length <= 4 + width / 2
         climbs = sparse and settings.size == 1 and int(head["kind"]) != scoring.OUTSIDE
-        # And scoring one, as much as weighing two words, or the pairs of one gene.
+        # Scoring a flip costs about as much as weighing two words, or the pairs of one gene.
         few = (length if head["blocks"] else width) // 2 if head["kind"] == scoring.WEIGHTED else 0
         offspring = min(settings.offspring, settings.evaluations)
         exact = self.problem.optimum if self.problem._is_exact else None
@@ -114,17 +117,18 @@ class Job:
         shared: tuple[Array, ...],
         records: list[tuple[Array, ...]],
     ) -> None:
-        state, flips = RUN.new(**plan), new_flips(self.problem.length, plan["mu"] * plan["sparse"])
-        run, args = parts_of(RUN, state), (problem, state, flips, *shared)
-        head, reason = run.head, None
+        state = RUN.new(**plan)
+        flips = new_flips(self.problem.length, plan["mu"] if plan["sparse"] else 0.0)
+        run = parts_of(RUN, state)
+        reason = None
         while reason != loop.ENDED:
-            reason = loop.play(*args)
+            reason = loop.play(problem, state, flips, *shared)
             if reason in (loop.WANTS_SCORES, loop.BAD_SCORE):
                 self._score_pending(run, reason == loop.BAD_SCORE)
             else:
                 columns = run.record_runs, run.record_evaluations, run.record_scores
-                records.append(tuple(column[: head["recorded"]].copy() for column in columns))
-                head["recorded"] = 0
+                records.append(tuple(column[: run.head["recorded"]].copy() for column in columns))
+                run.head["recorded"] = 0
 
     def _score_pending(self, run: Any, failed: bool) -> None:
         """Score the pending children; or if compiled code has failed on one, raise its error."""
@@ -136,9 +140,7 @@ class Job:
                 self.problem._ioh.begin_run()
             if failed:
                 self.problem._score(run.rows[rows][np.isnan(run.scores[rows])][:1])
-                raise ValueError(
-                    "the function raised an error or gave NaN, though not when tried again"
-                )
+                raise ValueError("the function raised an error or gave NaN, but not on a retry")
             run.scores[rows] = self.problem._score(run.rows[rows])
         except Exception as error:
             number = head["first_run"] + head["number"]

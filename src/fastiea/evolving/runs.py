@@ -19,7 +19,15 @@ from fastiea.table import Table
 
 
 class Runs:
-    """Many runs of one algorithm on one problem. Evaluations are counted from 1."""
+    """Many runs of one algorithm on one problem. Evaluations are counted from 1.
+
+    >>> import fastiea as fi
+    >>> runs = fi.evolve(fi.problems.LeadingOnes(20), runs=10, seed=1, progress=False)
+    >>> runs.label(), runs.success_rate(20)
+    ('(1+1) EA', 1.0)
+    >>> runs.best_after([10, 100]).shape
+    (10, 2)
+    """
 
     best: Array
     """(runs,): each run's highest score."""
@@ -28,25 +36,26 @@ class Runs:
     """For each run, a string with that score."""
 
     evaluations: Array
-    """(runs,): how many each run spent."""
+    """(runs,): the evaluations that each run spent."""
 
     def __init__(self, problem: Problem, settings: Settings, parts: list[Part]) -> None:
-        whole = (
-            parts[0] if len(parts) == 1 else Part(*map(np.concatenate, zip(*parts, strict=True)))
-        )
-        self.problem_name, self.optimum, self.settings = problem.name, problem.optimum, settings
-        self._exact = problem.optimum if problem._is_exact else None
-        self._export_name, self._numbers, self._exported = (
-            problem._export_name(),
-            (None, 1),
-            whole.score,
-        )
+        whole = parts[0]
+        if len(parts) > 1:
+            whole = Part._make(map(np.concatenate, zip(*parts, strict=True)))
+        self.problem_name, self.optimum = problem.name, problem.optimum
+        self.settings = settings
+        self._exact_optimum = problem.optimum if problem._is_exact else None
+        self._export_name = problem._export_name()
+        self._problem_id: int | None = None
+        self._instance = 1
+        self._raw_score = whole.score
         if ioh := problem._ioh:
-            self._numbers = ioh.number, ioh.instance
-            self._exported = np.array([ioh.raw_scores.get(each, each) for each in whole.score])
+            self._problem_id, self._instance = ioh.number, ioh.instance
+            self._raw_score = np.array([ioh.raw_scores.get(each, each) for each in whole.score])
         self._evaluation, self._score = whole.evaluation, whole.score
         self._bounds = np.searchsorted(whole.run, np.arange(len(whole.spent) + 1))
-        self.best, self.evaluations = whole.score[self._bounds[1:] - 1], whole.spent
+        self.best = whole.score[self._bounds[1:] - 1]
+        self.evaluations = whole.spent
         self.strings = PackedBits._wrap(whole.strings, problem.length)
 
     def __len__(self) -> int:
@@ -56,13 +65,12 @@ class Runs:
     def stopped(self) -> Array:
         """(runs,): whether `target` ended a run that could have gone on to a higher score."""
         optimum = math.inf if self.optimum is None else self.optimum
-        return (self.evaluations < self.settings.evaluations) & (
-            self.best < least_score(optimum, self._exact)
-        )
+        below_optimum = self.best < least_score(optimum, self._exact_optimum)
+        return below_optimum & (self.evaluations < self.settings.evaluations)
 
     def evaluations_to(self, score: float) -> Array:
         """(runs,): the first evaluation that gave at least `score`; inf where none did."""
-        least = least_score(checks.number("score", score), self._exact)
+        least = least_score(checks.number("score", score), self._exact_optimum)
         reached = self.best >= least
         if (self.stopped & ~reached).any() and (self.optimum is None or least <= self.optimum):
             raise ValueError(
@@ -77,15 +85,14 @@ class Runs:
         return float(np.isfinite(self.evaluations_to(score)).mean())
 
     def expected_running_time(self, score: float) -> float:
-        """The evaluations that `score` takes if failed runs are restarted; inf if all failed.
+        """The mean evaluations to reach `score` if failed runs are restarted; inf if all failed.
 
-        That is all that were spent on reaching it, in failed runs too, over the successes.
+        It is the evaluations spent on reaching `score`, in failed runs too, per successful run.
         """
         needed = self.evaluations_to(score)
         successes = np.isfinite(needed).sum()
-        return (
-            float(np.minimum(needed, self.evaluations).sum() / successes) if successes else math.inf
-        )
+        spent = np.minimum(needed, self.evaluations).sum()
+        return float(spent / successes) if successes else math.inf
 
     def best_after(self, evaluations: ArrayLike) -> Array:
         """Each run's highest score within a budget: (runs,), or (runs, budgets) for a list.
@@ -100,9 +107,8 @@ class Runs:
             )
         best = memory.empty((len(self), *budgets.shape), float, "the best scores")
         for run, (start, stop) in enumerate(itertools.pairwise(self._bounds)):
-            best[run] = self._score[
-                start - 1 + self._evaluation[start:stop].searchsorted(budgets, "right")
-            ]
+            improvements = self._evaluation[start:stop].searchsorted(budgets, "right")
+            best[run] = self._score[start - 1 + improvements]
         return best if np.ndim(evaluations) else best[:, 0]
 
     def table(self) -> Table:
@@ -113,14 +119,14 @@ class Runs:
         )
 
     def improvements(self) -> Table:
-        """A row for each run's first score, and for each that beat all before it."""
+        """A row for each run's first score, and for each later score that beat its best."""
         runs = np.repeat(np.arange(len(self)), np.diff(self._bounds))
         return _table(run=runs, evaluation=self._evaluation, score=self._score)
 
     def summary(self, *, targets: Iterable[float] | None = None) -> Table:
-        """A row for each target: by default that of the runs, or the optimum, or the best found.
+        """A row of statistics for each target; the median counts a failed run's evaluations as inf.
 
-        The median counts failed runs as endless.
+        The default target is the lower of `evolve`'s and the optimum, or else the best score found.
         """
         if targets is None:
             known = [each for each in (self.settings.target, self.optimum) if each is not None]
@@ -138,17 +144,12 @@ class Runs:
     def label(self) -> str:
         """The algorithm's usual name, and the settings that differ from the defaults."""
         own = self.settings
-        plain = {
-            "tournament": 1,
-            "crossover": 0.0,
-            "chi": 0.5,
-            "points": None,
-            "mu": 1 / self.strings.length,
-        }
-        changed = [
-            f"{name}={getattr(own, name)}" for name in plain if getattr(own, name) != plain[name]
-        ]
-        sign, kind = "+" if own.survival == "plus" else ",", "GA" if own.crossover else "EA"
+        defaults = {"tournament": 1, "crossover": 0.0, "chi": 0.5, "points": None}
+        defaults["mu"] = 1 / self.strings.length
+        given = own._asdict()
+        changed = [f"{name}={given[name]}" for name in defaults if given[name] != defaults[name]]
+        sign = "+" if own.survival == "plus" else ","
+        kind = "GA" if own.crossover else "EA"
         return " ".join([f"({own.size}{sign}{own.offspring})", kind, *changed])
 
     def to_iohprofiler(
@@ -161,34 +162,27 @@ class Runs:
         instance: int | None = None,
     ) -> Path:
         """Add the runs to a folder in IOHprofiler's format, and return the index file written."""
-        names = {"algorithm": algorithm or self.label(), "problem": problem or self._export_name}
-        for role, name in names.items():
-            checks.instance(role, name, str)
-        problem_id = self._numbers[0] if problem_id is None else problem_id
-        instance = self._numbers[1] if instance is None else instance
+        algorithm = algorithm or self.label()
+        problem = problem or self._export_name
+        checks.instance("algorithm", algorithm, str)
+        checks.instance("problem", problem, str)
+        problem_id = self._problem_id if problem_id is None else problem_id
+        instance = self._instance if instance is None else instance
         instance = checks.integer("instance", instance, 0, iohprofiler.MAX_NUMBER)
         if problem_id is not None:
             problem_id = checks.integer("problem_id", problem_id, 0, iohprofiler.MAX_NUMBER)
         histories = [
             iohprofiler.History(
-                self._evaluation[start:stop],
-                self._exported[start:stop],
-                int(spent),
-                string,
-                instance,
+                evaluations=self._evaluation[start:stop],
+                scores=self._raw_score[start:stop],
+                spent=int(self.evaluations[run]),
+                string=self.strings[run],
+                instance=instance,
             )
-            for (start, stop), spent, string in zip(
-                itertools.pairwise(self._bounds), self.evaluations, self.strings, strict=True
-            )
+            for run, (start, stop) in enumerate(itertools.pairwise(self._bounds))
         ]
-        return iohprofiler.export(
-            Path(folder),
-            histories,
-            names["algorithm"],
-            str(self.settings),
-            names["problem"],
-            problem_id,
-        )
+        info = str(self.settings)
+        return iohprofiler.export(Path(folder), histories, algorithm, info, problem, problem_id)
 
     def _count(self, flags: Array) -> Array:
         """For each run, how many of its improvements have their flag set."""

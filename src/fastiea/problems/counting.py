@@ -11,7 +11,13 @@ from fastiea.problems.problem import Problem, checked_length, exact_floats, prob
 
 
 class Unitation(Problem):
-    """A string with k ones scores `values[k]`, so its length is `len(values) - 1`."""
+    """A string with k ones scores `values[k]`, so its length is `len(values) - 1`.
+
+    >>> import fastiea as fi
+    >>> trap = fi.problems.Unitation([2, 1, 0, 3])
+    >>> trap([[0, 0, 0], [1, 0, 1], [1, 1, 1]]).tolist()
+    [2.0, 0.0, 3.0]
+    """
 
     def __init__(self, values: ArrayLike) -> None:
         table = exact_floats("values", values)
@@ -19,7 +25,8 @@ class Unitation(Problem):
             raise ValueError(
                 f"values must list the scores of 0 to length ones, not have shape {table.shape}"
             )
-        self.length, self.optimum = checked_length(len(table) - 1), float(table.max())
+        self.length = checked_length(len(table) - 1)
+        self.optimum = float(table.max())
         self._state = problem_state(COUNTING, self.length, levels=len(table), table=table)
 
     @property
@@ -29,7 +36,12 @@ class Unitation(Problem):
 
 
 class OneMax(Unitation):
-    """The number of ones."""
+    """A string scores its number of ones.
+
+    >>> import fastiea as fi
+    >>> fi.problems.OneMax(4)([1, 0, 1, 1])
+    3.0
+    """
 
     _has_data = False
 
@@ -38,7 +50,12 @@ class OneMax(Unitation):
 
 
 class Jump(Unitation):
-    """k + ones, except in a gap of k - 1 counts below the optimum, where it is length - ones."""
+    """A string scores k + ones; but length - ones in the gap of k - 1 counts below the optimum.
+
+    >>> import fastiea as fi
+    >>> fi.problems.Jump(5, k=2).values.tolist()
+    [2.0, 3.0, 4.0, 5.0, 1.0, 7.0]
+    """
 
     _has_data = False
 
@@ -54,13 +71,19 @@ class Jump(Unitation):
 
 
 class LeadingOnes(Problem):
-    """The number of ones before the first zero."""
+    """A string scores the number of ones before its first zero.
+
+    >>> import fastiea as fi
+    >>> fi.problems.LeadingOnes(4)([1, 1, 0, 1])
+    2.0
+    """
 
     _has_data = False
 
     def __init__(self, length: int) -> None:
         self.length = checked_length(length)
-        self.optimum, self._state = float(length), problem_state(LEADING, self.length)
+        self.optimum = float(length)
+        self._state = problem_state(LEADING, self.length)
 
 
 def _counts(length: int) -> Array:

@@ -24,7 +24,7 @@ from fastiea.problems.problem import TOO_FINE, Problem, checked_length, problem_
 _LARGEST_EXACT = 2**53
 
 
-class _Given(Problem):
+class _UserProblem(Problem):
     _is_exact = False
 
     def __init__(
@@ -32,14 +32,12 @@ class _Given(Problem):
     ) -> None:
         if not callable(function):
             raise TypeError(f"the function must be callable, not {function!r}")
-        self.function, self.length = function, checked_length(length)
+        self.function = function
+        self.length = checked_length(length)
         self.optimum = None if optimum is None else checks.number("optimum", optimum)
         self._state = problem_state(OUTSIDE, self.length)
-        self._name = getattr(
-            function,
-            "name" if isinstance(function, Problem) else "__name__",
-            type(function).__name__,
-        )
+        attribute = "name" if isinstance(function, Problem) else "__name__"
+        self._name = getattr(function, attribute, type(function).__name__)
         if is_ioh_problem(function):
             self._ioh = IohProblem(function, self.length)
             if not isinstance(self, Batch):
@@ -60,16 +58,28 @@ class _Given(Problem):
         return f"{self._name}-{zlib.crc32(pickle.dumps(_constants_of(function))):08x}"
 
 
-class Batch(_Given):
-    """Any `function(bits)`, which is given a bool matrix and returns a score for each row."""
+class Batch(_UserProblem):
+    """A problem scored by `function(bits)`, which takes a bool matrix and scores each row.
+
+    >>> import fastiea as fi
+    >>> changes = fi.problems.Batch(lambda bits: (bits[:, 1:] != bits[:, :-1]).sum(1), length=4)
+    >>> changes([[0, 1, 0, 1], [0, 0, 1, 1]]).tolist()
+    [3.0, 1.0]
+    """
 
     def _score(self, words: Array) -> Array:
         bits = PackedBits._wrap(words, self.length).unpack()
         return _checked_scores((self._ioh or self.function)(bits), len(words))
 
 
-class Function(_Given):
-    """`function(words)` scores one packed row. If it is `@njit`, it is called by compiled code."""
+class Function(_UserProblem):
+    """A problem scored by `function(words)`, one packed row at a time; in compiled code if `@njit`.
+
+    >>> import fastiea as fi
+    >>> binary_value = fi.problems.Function(lambda words: int(words[0]), length=4)
+    >>> binary_value([1, 0, 1, 0])
+    5.0
+    """
 
     def _compiled(self) -> Array:
         if not is_jitted(self.function):
@@ -80,8 +90,8 @@ class Function(_Given):
         if not is_jitted(self.function):
             return _checked_scores([self.function(row.copy()) for row in words], len(words))
         scores = super()._score(words)
-        for row in words[np.isnan(scores)][:1]:
-            _checked_scores([self.function(row)], 1)  # which says why compiled code gave up
+        if (failed := np.isnan(scores)).any():  # compiled code hides the error, so raise it here
+            _checked_scores([self.function(words[failed][0])], 1)
         return _checked_scores(scores, len(words))
 
 
@@ -101,11 +111,12 @@ def _checked_scores(returned: Any, rows: int) -> Array:
 
 
 def _constants_of(function: Any) -> list[Any]:
-    """What tells apart functions that have no name of their own: their code and their data."""
+    """The code and data of an anonymous function, as bytes that tell it from others."""
     if isinstance(function, functools.partial):
         found = [*_constants_of(function.func), *function.args, *function.keywords.values()]
     elif inspect.isfunction(function):
-        code, scope = function.__code__, inspect.getclosurevars(function)
+        code = function.__code__
+        scope = inspect.getclosurevars(function)
         found = [code.co_code, *code.co_names, *code.co_consts, *(function.__defaults__ or ())]
         found += [*scope.nonlocals.values(), *scope.globals.values()]
     else:
@@ -114,17 +125,15 @@ def _constants_of(function: Any) -> list[Any]:
     return [np.asarray(each).tobytes() for each in found if isinstance(each, data)]
 
 
-@functools.cache  # runs under way hold only the address
+@functools.cache  # keeps the C function alive, since runs hold only its address
 def _scorer(function: Any) -> Any:
     """A C function that scores rows. An error leaves NaN for that row and the rest."""
-    call = _with_rows_kept(function)
+    call = _with_row_protected(function)
     whole = isinstance(call.nopython_signatures[0].return_type, types.Integer)
 
     def score(words: int, count: int, width: int, out: int) -> int:
-        rows, scores = (
-            rows_view(array_at(words, count * width, np.uint64), 0, count, width),
-            array_at(out, count, np.float64),
-        )
+        rows = rows_view(array_at(words, count * width, np.uint64), 0, count, width)
+        scores = array_at(out, count, np.float64)
         scores[:] = np.nan
         try:
             for k in range(count):
@@ -137,8 +146,8 @@ def _scorer(function: Any) -> Any:
     return numba.cfunc(types.int64(*[types.int64] * 4))(score)
 
 
-def _with_rows_kept(function: Any) -> Any:
-    """`function`, unable to change its row: it gets that read-only, or else a copy."""
+def _with_row_protected(function: Any) -> Any:
+    """Compile a call of `function` that passes the row read-only, or else as a copy."""
     for call in (lambda row: function(read_only(row)), lambda row: function(row.copy())):
         try:
             compiled = numba.njit((types.uint64[::1],), forceinline=True)(call)

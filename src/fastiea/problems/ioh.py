@@ -9,7 +9,7 @@ from fastiea._support.aliases import Array
 
 
 def is_ioh_problem(function: Any) -> bool:
-    """Whether `function` is one, which can be told without importing `ioh`."""
+    """Whether `function` is an `ioh` problem, without importing `ioh` to find out."""
     return hasattr(function, "attach_logger")
 
 
@@ -17,20 +17,21 @@ class IohProblem:
     """Scores rows with an `ioh` problem, and keeps what an export needs to know of it."""
 
     def __init__(self, problem: Any, length: int) -> None:
-        facts, bounds = problem.meta_data, problem.bounds
-        if facts.n_variables != length:
-            raise ValueError(f"this ioh problem needs Batch(problem, length={facts.n_variables})")
+        meta, bounds = problem.meta_data, problem.bounds
+        if meta.n_variables != length:
+            raise ValueError(f"this ioh problem needs Batch(problem, length={meta.n_variables})")
         if not _is_binary(bounds):
-            raise ValueError(f"the variables of the ioh problem {facts.name} are not bits")
-        if facts.optimization_type.name == "MIN":
+            raise ValueError(f"the variables of the ioh problem {meta.name} are not bits")
+        if meta.optimization_type.name == "MIN":
             raise ValueError(
                 "this ioh problem is to be minimised, but higher is better here: "
                 "pass lambda bits: -np.array(problem(bits))"
             )
-        self._problem, self._best = problem, -math.inf
-        self.name, self.number, self.instance = facts.name, facts.problem_id, facts.instance
+        self._problem = problem
+        self._best = -math.inf
+        self.name, self.number, self.instance = meta.name, meta.problem_id, meta.instance
         stated = float(problem.optimum.y)
-        self.optimum = stated if math.isfinite(stated) and not _misstates_optimum(facts) else None
+        self.optimum = stated if math.isfinite(stated) and not _misstates_optimum(meta) else None
         self.raw_scores: dict[float, float] = {}
         """For each score that was a run's best: its value before the instance scaled it."""
 
@@ -41,10 +42,11 @@ class IohProblem:
 
     def __call__(self, bits: Array) -> list[float]:
         scores = []
-        for row in bits.view(np.uint8).tolist():  # the raw value is known for the last row alone
+        for row in bits.view(np.uint8).tolist():  # one by one: ioh keeps only the last raw value
             scores.append(score := self._problem(row))
             if score > self._best:
-                self._best, self.raw_scores[score] = score, self._problem.state.current_internal.y
+                self._best = score
+                self.raw_scores[score] = self._problem.state.current_internal.y
         return scores
 
 
@@ -52,8 +54,8 @@ def _is_binary(bounds: Any) -> bool:
     return bounds.lb.dtype.kind == "i" and (bounds.lb == 0).all() and (bounds.ub == 1).all()
 
 
-def _misstates_optimum(facts: Any) -> bool:
-    """In these cases `ioh` 0.4 states an optimum that other strings beat."""
-    if facts.name == "MIS":
-        return bool(facts.instance > 1)
-    return facts.name == "ConcatenatedTrap" and facts.n_variables % 5 != 0
+def _misstates_optimum(meta: Any) -> bool:
+    """Whether `ioh` 0.4 states an optimum for this problem that other strings beat."""
+    if meta.name == "MIS":
+        return bool(meta.instance > 1)
+    return meta.name == "ConcatenatedTrap" and meta.n_variables % 5 != 0

@@ -18,20 +18,32 @@ _LARGEST_SUM = 1e300
 
 
 class Linear(Problem):
-    """The sum of the `weights` of the ones."""
+    """A string scores the sum of the `weights` of its ones.
+
+    >>> import fastiea as fi
+    >>> problem = fi.problems.Linear([3, -1, 2])
+    >>> problem([1, 1, 0]), problem.optimum
+    (2.0, 5.0)
+    """
 
     def __init__(self, weights: ArrayLike) -> None:
         values = _vector("weights", weights)
-        self.length, self._state = len(values), _weighted_state(_split("weights", values))
+        self.length = len(values)
+        self._state = _weighted_state(_split("weights", values))
         _require_effect("weights[{}]", abs(values), max(values, -values, key=np.sum))
         self.optimum = Problem.__call__(self, values > 0)
 
 
 class Knapsack(Problem):
-    """The sum of the `values` of the ones, if that of their `weights` is at most `capacity`.
+    """A string scores the sum of its ones' `values`, if their `weights` sum to at most `capacity`.
 
-    A heavier string scores minus its excess; or, where the negative values add up to -v,
-    -v - (1 + v) * excess. So it ranks below all that fit.
+    A heavier string scores minus its excess weight; or -v - (1 + v) * excess, if the negative
+    values add up to -v. So it ranks below every string that fits.
+
+    >>> import fastiea as fi
+    >>> problem = fi.problems.Knapsack(values=[6, 5, 4], weights=[3, 2, 2], capacity=4)
+    >>> problem([[0, 1, 1], [1, 1, 1]]).tolist()
+    [9.0, -3.0]
     """
 
     def __init__(self, values: ArrayLike, weights: ArrayLike, capacity: float) -> None:
@@ -52,7 +64,12 @@ class Knapsack(Problem):
 
 
 class Quadratic(Problem):
-    """x'Qx, for a square `matrix` Q that is dense or one of SciPy's sparse kinds."""
+    """A string x scores x'Qx, for a square `matrix` Q: a dense array or a SciPy sparse one.
+
+    >>> import fastiea as fi
+    >>> fi.problems.Quadratic([[1, -4], [0, 2]])([[0, 1], [1, 1]]).tolist()
+    [2.0, -1.0]
+    """
 
     def __init__(self, matrix: Any) -> None:
         from scipy import sparse
@@ -65,7 +82,8 @@ class Quadratic(Problem):
         memory.require(200 * entries.nnz + 40 * length, "the matrix's pairs")
         rows, columns = entries.row.astype(np.int64), entries.col.astype(np.int64)
         terms = exact_floats("the matrix's entries", np.append(entries.data, 0))[:-1]
-        parts, largest = _split("matrix", terms), np.zeros(length)
+        parts = _split("matrix", terms)
+        largest = np.zeros(length)
         for genes in (rows, columns):
             np.maximum.at(largest, genes, abs(terms))
         _require_effect("the largest entry for bit {}", largest, terms)
@@ -83,7 +101,7 @@ def _vector(name: str, values: ArrayLike) -> Array:
 
 
 def _require_effect(name: str, effects: Array, terms: Array, cap: float = math.inf) -> None:
-    """That each bit's effect shows in the highest sum of the `terms` that matters.
+    """Refuse a bit whose effect would be rounded away in the highest sum of `terms`, up to `cap`.
 
     Otherwise a run could reach the best score with a string that is not the best.
     """
@@ -99,10 +117,10 @@ def _require_effect(name: str, effects: Array, terms: Array, cap: float = math.i
 
 
 def _split(name: str, terms: Array) -> Array:
-    """Rows that add up to `terms`, from the coarsest. Within a row, no sum is ever rounded.
+    """Split `terms` into rows that add up to them, coarsest first. Any sum within a row is exact.
 
     Adding and taking away a large power of two rounds each term to a grid, on which all their sums
-    fit a float with a bit to spare. What that leaves is split in turn. Whole numbers take one row.
+    fit a float with a bit to spare. The remainder is split in turn. Whole numbers take one row.
     """
     parts: list[Array] = []
     with np.errstate(over="ignore"):
@@ -116,17 +134,15 @@ def _split(name: str, terms: Array) -> Array:
 
 
 def _pairs(rows: Array, columns: Array, parts: Array, length: int) -> dict[str, Any]:
-    """The matrix plus its transpose, in blocks of a vector's width if those are full enough."""
+    """The matrix plus its transpose, in sparse SIMD-wide blocks if those are full enough."""
     places = np.concatenate([rows, columns]).astype(np.uint64) << np.uint64(32)
     places |= np.concatenate([columns, rows]).astype(np.uint64)
     for block in (LANES, 1):
         blocks, numbers = np.unique(places // np.uint64(block), return_inverse=True)
         if 3 * len(blocks) <= len(np.unique(places)):
             break
-    slots, firsts = (
-        numbers * block + (places % np.uint64(block)).astype(np.int64),
-        blocks * np.uint64(block),
-    )
+    slots = numbers * block + (places % np.uint64(block)).astype(np.int64)
+    firsts = blocks * np.uint64(block)
     return {
         "block": block,
         "blocks": len(blocks),
@@ -140,21 +156,10 @@ def _pairs(rows: Array, columns: Array, parts: Array, length: int) -> dict[str, 
 def _weighted_state(
     values: Array, loads: Array | None = None, floor: float = -math.inf, **more: Any
 ) -> Array:
-    length, padded = values.shape[1], 64 * width_of(values.shape[1])
-    sums = len(values) + (0 if loads is None else len(loads))
+    length = values.shape[1]
+    terms = values if loads is None else np.concatenate([values, loads])
+    sizes = {"sums": len(terms), "padded": 64 * width_of(length), "values": len(values)}
     slack = 2.0**-47 * abs(values[0]).sum()
-    state = problem_state(
-        WEIGHTED,
-        length,
-        sums=sums,
-        padded=padded,
-        values=len(values),
-        floor=floor,
-        slack=slack,
-        **more,
-    )
-    weights = parts_of(PROBLEM, state).weights[:, :length]
-    weights[: len(values)] = values
-    if loads is not None:
-        weights[len(values) :] = loads
+    state = problem_state(WEIGHTED, length, floor=floor, slack=slack, **sizes, **more)
+    parts_of(PROBLEM, state).weights[:, :length] = terms
     return state

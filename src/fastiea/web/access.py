@@ -25,7 +25,7 @@ def private_folder() -> Path:
 
 
 def lasting_secret() -> str:
-    """The same in every run, so that an open tab survives a restart, if it can be kept."""
+    """The address's secret. It is stored if possible, so that an open tab survives a restart."""
     fresh = secrets.token_hex(16)
     with contextlib.suppress(OSError), FileLock(private_folder() / "secret.lock"):
         path = private_folder() / "secret"
@@ -36,12 +36,12 @@ def lasting_secret() -> str:
 
 
 def is_secret(given: str, secret: str) -> bool:
-    """A comparison whose time tells nothing."""
+    """Whether `given` is the secret, compared in constant time."""
     return secrets.compare_digest(given.encode(), secret.encode())
 
 
 def is_own_request(headers: Any, opens_page: bool) -> bool:
-    """Any port will do, for tunnels. Another site may link to the page, and do nothing else."""
+    """Whether a request is same-origin on loopback (any port, for tunnels), or opens the page."""
     own = f"http://{headers.get('Host', '')}"
     if urlsplit(own).hostname not in _LOOPBACK:
         return False

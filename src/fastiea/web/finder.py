@@ -23,7 +23,7 @@ _FIRST_WORD = "Brand"
 
 
 class Finder:
-    """Resumes the search last played that this command began, or else that has this `word`."""
+    """The Finder's page. It resumes the last-played search of this command or `word`, if any."""
 
     def __init__(
         self,
@@ -34,7 +34,8 @@ class Finder:
         options: Options,
     ) -> None:
         self._folder, self._gallery, self._options = folder, gallery, options
-        self._command, self._session = [word, algorithm], cast(Session, None)
+        self._command = [word, algorithm]
+        self._session = cast(Session, None)
         for entry in self._searches():
             if "problem" in entry:
                 print(f"fastiea: {entry['problem']}. It is left as it is", file=sys.stderr)
@@ -55,7 +56,7 @@ class Finder:
         return self._session.view() | {
             "word": self._session.search.notes["word"],
             "algorithms": None if self._options.hide_algorithm else list(BUILT_IN),
-            "canList": self._options.rounds is None,  # in a study, the others are not one's own
+            "canList": self._options.rounds is None,  # a study hides other participants' searches
         }
 
     def query(self, topic: str, request: dict[str, Any]) -> Any:
@@ -75,7 +76,7 @@ class Finder:
             self._start(request.get("word"), request.get("algorithm"))
 
     def _may_start_another(self) -> bool:
-        """Not in the middle of a study, which a participant could abandon by accident."""
+        """Whether a new search may begin: not mid-study, where it could be done by accident."""
         return self._options.rounds is None or self._session.phase == FINISHED
 
     def _searches(self) -> Iterator[dict[str, Any]]:
@@ -103,9 +104,8 @@ class Finder:
         letters = lettering.letters_of(word)
         if not isinstance(algorithm, str) or algorithm not in BUILT_IN:
             raise ValueError(f"algorithm must be one of {', '.join(BUILT_IN)}")
-        space = Space(
-            trademark.GENES, chromosomes=len(letters), forbid=lettering.unreadable_styles()
-        )
+        unreadable = lettering.unreadable_styles()
+        space = Space(trademark.GENES, chromosomes=len(letters), forbid=unreadable)
         search = Search(space, BUILT_IN[algorithm](), repeats=False)
         search.notes["word"] = "".join(letters)
         self._open(SaveFile.new(self._folder), lambda _: search)
@@ -142,7 +142,7 @@ def _last_played(path: Path) -> int:
 
 
 def _letters_in(notes: dict[str, Any], space: Space, path: Path) -> list[str]:
-    """A search keeps the rules that it was begun with, so only its genes are checked."""
+    """The letters of a saved word. A save keeps its own rules, so only its genes must match."""
     with contextlib.suppress(ValueError):
         letters = lettering.letters_of(notes.get("word"))
         if space.to_json().items() >= trademark.space(len(letters)).to_json().items():
@@ -159,7 +159,7 @@ def serve_trademark_finder(
     open_browser: bool,
     **options: Any,
 ) -> None:
-    """Serve until Ctrl-C."""
+    """Serve the Trademark Finder until Ctrl-C."""
     settings = Options(title="Trademark Finder", part="Letter", reopens=True, **options)
     with listening(port) as listener, contextlib.closing(Gallery()) as gallery:
         print("Starting. The first time, it is compiling, for about 15 seconds", flush=True)

@@ -17,16 +17,17 @@ from fastiea.web.media import Media, drawn
 
 
 class Gallery:
-    """It keeps what it has drawn in a temporary file, so a long search needs little memory."""
+    """A cache of drawn pictures, in a temporary file so that a long search needs little memory."""
 
     def __init__(self) -> None:
         self._renders: dict[str, Callable[[], Any]] = {}
         self._results: dict[str, Future[tuple[str, int, int]]] = {}  # a type, a start and a size
         self._wanted: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._spool, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
 
     def address(self, key: bytes, render: Callable[[], Any]) -> str:
-        """The name under which `fetch` gives what `render` draws. Equal keys draw alike."""
+        """Register `render`, and return its name for `fetch`. Equal keys share one picture."""
         name = hashlib.sha256(key).hexdigest()[:24]
         self._renders.setdefault(name, render)
         return name
@@ -45,25 +46,25 @@ class Gallery:
             return Media(mimetype, self._spool.read(size))
 
     def draw_next(self, seconds: float) -> bool:
-        """Draw one picture, if any is wanted within this time."""
+        """Wait up to `seconds` for a request and draw its picture. Return whether one came."""
         try:
             name = self._wanted.get(timeout=seconds)
         except queue.Empty:
             return False
         try:
-            mimetype, content = drawn(self._renders[name])
+            media = drawn(self._renders[name])
             with self._lock:
                 start = self._spool.seek(0, os.SEEK_END)
-                self._spool.write(content)
+                self._spool.write(media.content)
         except Exception as error:
             traceback.print_exc()
             self._results[name].set_exception(RuntimeError(f"{type(error).__name__}: {error}"))
         else:
-            self._results[name].set_result((mimetype, start, len(content)))
+            self._results[name].set_result((media.mimetype, start, len(media.content)))
         return True
 
     def close(self) -> None:
-        """Let go of every request that is still waiting."""
+        """Fail every request that is still waiting, and delete the temporary file."""
         with self._lock:
             self._renders.clear()
             for result in self._results.values():

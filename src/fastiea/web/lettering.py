@@ -17,6 +17,8 @@ MAX_LETTERS = 24
 _LEAST_CONTRAST = 1.5
 _DIRECTIONS = {"L": "L", "R": "R", "AL": "R", "EN": "0", "AN": "0"}
 _WIDTH, _HEIGHT, _BASELINE = 104, 132, 96
+_OUTLINE = {"fill": "none", "stroke": "currentColor", "stroke-width": "2"}
+_CONTROL_CHARACTER = r"[\p{Cc}\p{Cs}\p{Noncharacter_Code_Point}]"
 
 # Generic families in different styles look different on any machine, with no font to download.
 _STYLES = {
@@ -25,20 +27,13 @@ _STYLES = {
     "mono": {"font-family": "'Courier New', monospace"},
     "bold": {"font-weight": "bold"},
     "italic": {"font-style": "italic"},
-    "outline": {
-        "font-weight": "bold",
-        "fill": "none",
-        "stroke": "currentColor",
-        "stroke-width": "2",
-    },
+    "outline": {"font-weight": "bold", **_OUTLINE},
 }
 
 
 def letters_of(word: Any) -> list[str]:
-    """What a reader sees as letters: an accent or a joined emoji stays with its base."""
-    if not isinstance(word, str) or regex.search(
-        r"[\p{Cc}\p{Cs}\p{Noncharacter_Code_Point}]", word
-    ):
+    """Split a word into grapheme clusters: an accent or a joined emoji stays with its base."""
+    if not isinstance(word, str) or regex.search(_CONTROL_CHARACTER, word):
         raise ValueError("the word must be text without control characters")
     letters = regex.findall(r"\X", word.strip())
     if not 1 <= len(letters) <= MAX_LETTERS:
@@ -47,10 +42,9 @@ def letters_of(word: Any) -> list[str]:
 
 
 def unreadable_styles() -> list[dict[str, str]]:
-    """The colours that cannot be seen on a background, by WCAG's contrast ratio."""
-    colours, backgrounds = (
-        list(map(str, trademark.GENES[gene])) for gene in ("color", "background")
-    )
+    """The pairs of a colour and a background whose WCAG contrast ratio is too low to read."""
+    colours = list(map(str, trademark.GENES["color"]))
+    backgrounds = list(map(str, trademark.GENES["background"]))
     light = {name: _luminance(name) + 0.05 for name in colours + backgrounds}
     return [
         {"color": colour, "background": background}
@@ -68,14 +62,14 @@ def _luminance(name: str) -> float:
 
 
 def svg(letters: list[str], styles: list[dict[str, Any]]) -> str:
-    """Each letter on a tile, in its colour, font, size and background."""
+    """Draw each letter on a tile, in its colour, font, size and background."""
     width = _WIDTH * len(letters)
     root = ElementTree.Element(
         "svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {_HEIGHT}"
     )
     root.attrib |= {"width": str(width), "height": str(_HEIGHT), "text-anchor": "middle"}
     ElementTree.SubElement(root, "title").text = "".join(letters)
-    tiles = [(letters[k], styles[k]) for k in _left_to_right(letters)]
+    tiles = [(letters[k], styles[k]) for k in _visual_order(letters)]
     for k, (_, style) in enumerate(tiles):
         box = {"x": k * _WIDTH, "width": _WIDTH, "height": _HEIGHT, "fill": style["background"]}
         _add(root, "rect", box | {"shape-rendering": "crispEdges"})
@@ -89,18 +83,17 @@ def svg(letters: list[str], styles: list[dict[str, Any]]) -> str:
 
 
 def _add(parent: ElementTree.Element, tag: str, attributes: dict[str, Any]) -> ElementTree.Element:
-    return ElementTree.SubElement(
-        parent, tag, {name: str(value) for name, value in attributes.items()}
-    )
+    texts = {name: str(value) for name, value in attributes.items()}
+    return ElementTree.SubElement(parent, tag, texts)
 
 
-def _left_to_right(letters: list[str]) -> list[int]:
-    """The letters' places in the order they are seen; each run keeps its script's direction."""
+def _visual_order(letters: list[str]) -> list[int]:
+    """The letters' indices in visual order; each run keeps its script's direction."""
     classes = (unicodedata.bidirectional(letter[0]) for letter in letters)
-    ways = "".join(_DIRECTIONS.get(each, " ") for each in classes)
-    leftward = ways.strip(" 0").startswith("R")
-    runs = r"[L0](?:[L0 ]*[L0])?|." if leftward else r"R(?:[R ]*R)?|."
-    spans = [range(*run.span()) for run in regex.finditer(runs, ways)]
-    if leftward:
+    directions = "".join(_DIRECTIONS.get(each, " ") for each in classes)
+    right_to_left = directions.strip(" 0").startswith("R")
+    runs = r"[L0](?:[L0 ]*[L0])?|." if right_to_left else r"R(?:[R ]*R)?|."
+    spans = [range(*run.span()) for run in regex.finditer(runs, directions)]
+    if right_to_left:
         return [place for span in reversed(spans) for place in span]
     return [place for span in spans for place in reversed(span)]

@@ -22,14 +22,14 @@ _STARTS_AS_SVG = re.compile(r"(?s)\ufeff?\s*(<[?!].*?)?<(\w+:)?svg[\s>/]")
 
 
 class Media(NamedTuple):
-    """A file."""
+    """A file's type and bytes."""
 
     mimetype: str
     content: bytes
 
 
 def drawn(render: Callable[[], Any]) -> Media:
-    """Call `render`, and close any pyplot figure that it opened."""
+    """Convert what `render` returns to a file, and close any pyplot figure that it opened."""
     before = _open_figures()
     try:
         return media_of(render())
@@ -44,7 +44,7 @@ def _open_figures() -> set[int]:
 
 
 def media_of(thing: Any) -> Media:
-    """From text, SVG, a file's bytes, an image, pixels, a figure, or samples and their rate."""
+    """Convert text, SVG, a file's bytes, an image, pixels, a figure, or samples with their rate."""
     file = io.BytesIO()
     if hasattr(thing, "savefig"):
         thing.savefig(file, format="svg")
@@ -65,14 +65,15 @@ def media_of(thing: Any) -> Media:
 
 
 def _wav(samples: Any, rate: Any) -> bytes:
-    values, file = checks.numeric("the samples", samples), io.BytesIO()
+    values = checks.numeric("the samples", samples)
     if values.shape[1:] not in ((), (1,), (2,)):
         raise ValueError(f"samples must have shape (frames[, 1 or 2]), not {values.shape}")
     if values.dtype.kind == "f":
         values = checks.finite("the samples", values)
-        values = (values * 32767 / max(abs(values).max(), 1)).round()  # turned down, not clipped
+        values = (values * 32767 / max(abs(values).max(), 1)).round()  # scale, to avoid clipping
     elif values.min() < -32768 or values.max() > 32767:
         raise ValueError("integer samples must fit 16 bits; or give floats from -1 to 1")
+    file = io.BytesIO()
     with wave.open(file, "wb") as sound:
         sound.setnchannels(values.size // len(values))
         sound.setsampwidth(2)
@@ -82,7 +83,7 @@ def _wav(samples: Any, rate: Any) -> bytes:
 
 
 def _svg(text: str | bytes) -> bytes:
-    """A browser shows nothing for SVG that is not well formed, or that lacks its namespace."""
+    """Check that SVG is well formed and give it its namespace, or a browser would show nothing."""
     try:
         root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
@@ -101,9 +102,8 @@ def _image(picture: Any) -> Image.Image:
     if isinstance(picture, Image.Image):
         return picture
     if not isinstance(picture, np.ndarray):
-        raise TypeError(
-            f"render must return text, an image or a sound, not {type(picture).__name__}"
-        )
+        kind = type(picture).__name__
+        raise TypeError(f"render must return text, an image or a sound, not {kind}")
     if picture.ndim < 2 or picture.shape[2:] not in ((), (3,), (4,)):
         raise ValueError(f"pixels must have shape (height, width[, 3 or 4]), not {picture.shape}")
     pixels = picture * 255.0 if picture.dtype.kind in "bf" else picture

@@ -41,7 +41,7 @@ class Page(Protocol):
 
 
 def listening(port: int) -> socket.socket:
-    """A socket on loopback."""
+    """Open a listening socket on loopback."""
     try:
         return socket.create_server(("127.0.0.1", checks.integer("port", port, 0, 65535)))
     except OSError as error:
@@ -53,12 +53,13 @@ class Site:
     """The routes of one page, all under a secret address."""
 
     def __init__(self, page: Page, gallery: Gallery) -> None:
-        self.page, self.gallery, self.lock = page, gallery, threading.Lock()
+        self.page, self.gallery = page, gallery
+        self.lock = threading.Lock()
         self.secret = lasting_secret()
         # Other users can read a browser's command line, so it is given an address that works once.
         self.ticket: str | None = secrets.token_hex(16)
         self.finished_until = math.inf  # when the result page will have all that it needs
-        self.queries: list[str] = []  # those under way
+        self.queries: list[str] = []  # the topics of the queries under way
         self.app = app = flask.Flask(__name__, static_folder=None)
         app.config["MAX_CONTENT_LENGTH"] = 2**24
         app.before_request(self._refuse_strangers)
@@ -97,14 +98,13 @@ class Site:
 
     def _picture(self, name: str) -> Any:
         try:
-            mimetype, content = self.gallery.fetch(name)
+            media = self.gallery.fetch(name)
         except KeyError:
             flask.abort(404)
         except RuntimeError as error:
             return {"error": str(error)}, 422
-        return flask.Response(
-            content, mimetype=mimetype, headers={"Content-Disposition": "attachment"}
-        )
+        headers = {"Content-Disposition": "attachment"}
+        return flask.Response(media.content, mimetype=media.mimetype, headers=headers)
 
     def _query(self, topic: str) -> Any:
         request = flask.request.get_json()
@@ -122,13 +122,10 @@ class Site:
     def _act(self) -> Any:
         request = flask.request.get_json()
         with self.lock:
-            if (
-                not isinstance(request, dict)
-                or request.get("version") != self.page.view()["version"]
-            ):
-                return self._reply(
-                    "The search had moved on, so that was ignored. This is where it stands."
-                ), 409
+            is_object = isinstance(request, dict)
+            if not is_object or request.get("version") != self.page.view()["version"]:
+                stale = "The search had moved on, so that was ignored. This is where it stands."
+                return self._reply(stale), 409
             try:
                 self.page.act(request)
             except OSError as error:
@@ -162,11 +159,10 @@ class Site:
         serving = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)
         serving.start()
         try:
-            print(
-                f"Open http://127.0.0.1:{port}/{self.secret}/ (Ctrl-C stops the server)", flush=True
-            )
+            origin = f"http://127.0.0.1:{port}"
+            print(f"Open {origin}/{self.secret}/ (Ctrl-C stops the server)", flush=True)
             if open_browser:
-                url = f"http://127.0.0.1:{port}/{self.ticket}/"
+                url = f"{origin}/{self.ticket}/"
                 threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
             while not until_finished or self.queries or time.monotonic() < self.finished_until:
                 if self.gallery.draw_next(0.1):  # in short waits, so that Ctrl-C gets through
@@ -180,7 +176,7 @@ class Site:
 
 class _Quiet(WSGIRequestHandler):
     def log_request(self, *_: Any) -> None:
-        """A line for each click would bury the messages that matter."""
+        """Log nothing: a line for each click would bury the messages that matter."""
 
 
 def _restrict(response: flask.Response) -> flask.Response:

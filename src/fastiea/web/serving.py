@@ -38,6 +38,13 @@ def serve(
     Every answer is saved to `path`: by default, a new file in "fastiea-searches". If `path` already
     holds a search of the same space and algorithm, and nothing shows it to be another one, it is
     resumed.
+
+    >>> import fastiea as fi
+    >>> space = fi.Space({"colour": ["red", "green", "blue"], "animal": ["cat", "dog", "owl"]})
+    >>> search = fi.Search(space, fi.PreferenceLearner())
+    >>> def render(design):
+    ...     return "a {colour} {animal}".format(**space.decode(design)[0])
+    >>> fi.serve(search, render, path="pets.json")  # doctest: +SKIP
     """
     options = Options(
         title=title,

@@ -15,10 +15,11 @@ FOLDER = Path("fastiea-searches")
 
 
 class SaveFile:
-    """Raises FileExistsError if another server has `path` open."""
+    """A locked save file. Raises FileExistsError if another server has `path` open."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, None
+        self.path = path
+        self._lock = None
         name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
         with contextlib.suppress(OSError):  # without a lock, `write` still spares another's work
             self._lock = FileLock(private_folder() / f"{name}.lock", thread_local=False)
@@ -28,7 +29,7 @@ class SaveFile:
         except Timeout:
             raise FileExistsError(f"{path} is open in another server") from None
         self.content = self._read()
-        """As it was last read or written here; empty if there is no file."""
+        """The file's bytes when this server last read or wrote it; empty if there is no file."""
 
     @classmethod
     def new(cls, folder: Path) -> "SaveFile":
@@ -37,11 +38,11 @@ class SaveFile:
         while True:
             path = folder / f"search-{max(numbered_saves(folder), default=0) + 1}.json"
             with contextlib.suppress(FileExistsError):
-                path.touch(exist_ok=False)  # which only one of two servers can do
+                path.touch(exist_ok=False)  # atomic, so two servers cannot take one number
                 return cls(path)
 
     def write(self, search: Search) -> None:
-        """Save, unless another program has."""
+        """Save `search`. Raises OSError if another program has changed the file."""
         if self._read() not in (self.content, b""):
             raise OSError(f"{self.path} was written by another program, so it is left as it is")
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +50,7 @@ class SaveFile:
         self.content = self._read()
 
     def close(self) -> None:
-        """Let other servers have it, and leave no empty file."""
+        """Release the lock, and delete the file if it is empty."""
         with contextlib.suppress(OSError):
             if not self.path.stat().st_size:
                 self.path.unlink()

@@ -1,6 +1,6 @@
 """DEAP, faster: `from fastiea.adapters.deap import algorithms, base, creator, tools`.
 
-Each module holds all that DEAP's does, with twins where the time goes. `deap` itself is unchanged.
+Each module has all of DEAP's names, with faster twins of the slow ones. `deap` itself is unchanged.
 """
 
 import importlib.abc
@@ -32,14 +32,14 @@ __all__ = [
     "varAnd",
 ]
 
-_DEAPS_OWN = ("benchmarks", "cma", "creator", "gp")
+_WITHOUT_TWINS = ("benchmarks", "cma", "creator", "gp")
 
 
 class _Aliases(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Imports the modules that have no twins, and their submodules, under this package's name."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        aliased = any(f"{name}.".startswith(f"{__name__}.{each}.") for each in _DEAPS_OWN)
+        aliased = any(f"{name}.".startswith(f"{__name__}.{each}.") for each in _WITHOUT_TWINS)
         return ModuleSpec(name, self) if aliased else None
 
     def exec_module(self, module: ModuleType) -> None:
@@ -51,6 +51,6 @@ sys.meta_path.insert(0, _Aliases())
 
 
 def __getattr__(name: str) -> Any:
-    if name in _DEAPS_OWN:
+    if name in _WITHOUT_TWINS:
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

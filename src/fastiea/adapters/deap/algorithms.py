@@ -12,12 +12,13 @@ from fastiea.adapters.deap.rebinding import fill_in, quick_random, rebound
 
 
 class _FastCloning:
-    """A live view of a toolbox, with one change. The user's own is left alone."""
+    """A live view of a toolbox that clones by `clone`, not `deepcopy`. The toolbox is unchanged."""
 
     __slots__ = ("__dict__", "_toolbox", "clone")
 
     def __init__(self, toolbox: Any) -> None:
-        self._toolbox, attributes = toolbox, getattr(toolbox, "__dict__", None)
+        self._toolbox = toolbox
+        attributes = getattr(toolbox, "__dict__", None)
         self.__dict__ = attributes if isinstance(attributes, dict) else {}
         registered: Callable[[Any], Any] = toolbox.clone
         plain = getattr(registered, "func", registered) in (copy.deepcopy, clone)
@@ -36,7 +37,7 @@ def varAnd(population: Any, toolbox: Any, cxpb: float, mutpb: float) -> list[Any
 
 
 def varOr(population: Any, toolbox: Any, lambda_: int, cxpb: float, mutpb: float) -> list[Any]:
-    """`lambda_` children, each by crossover, by mutation, or else unchanged."""
+    """Make `lambda_` children, each by crossover, by mutation, or as an unchanged parent."""
     return _var_or(population, _FastCloning(toolbox), lambda_, cxpb, mutpb)
 
 

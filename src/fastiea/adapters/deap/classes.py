@@ -1,4 +1,4 @@
-"""What the classes of individuals and fitnesses allow. Any that overrides a method keeps it."""
+"""Which classes of individuals and fitnesses may take fast paths, which bypass their methods."""
 
 import array
 import functools
@@ -21,19 +21,19 @@ _FLOATS = frozenset((float, np.float64, np.float32))
 
 
 def inherits(kind: type, parent: type, names: Sequence[str]) -> bool:
-    """Whether a class has its parent's attributes of these names."""
+    """Whether `kind` overrides none of these attributes of `parent`."""
     return all(getattr(kind, name, None) is getattr(parent, name, None) for name in names)
 
 
 @per_class
 def container(kind: type) -> type | None:
-    """The built-in container whose items a class holds in the ordinary way, if any."""
+    """The built-in container that `kind` extends without overriding item access, or None."""
     plain = (each for each in (list, array.array, np.ndarray, set, dict) if issubclass(kind, each))
     return next((each for each in plain if inherits(kind, each, _ITEM_HOOKS)), None)
 
 
 def has_stock_methods(kind: type, names: Sequence[str]) -> bool:
-    """Whether a fitness has those that DEAP wrote. A program may patch even the base class."""
+    """Whether these methods of a fitness class are DEAP's own. A program may patch even `base`."""
     methods = (getattr(kind, name, None) for name in names)
     # `functools.wraps` copies a function's module and name, but not its globals.
     scopes = (getattr(getattr(each, "fget", each), "__globals__", None) for each in methods)
@@ -41,24 +41,22 @@ def has_stock_methods(kind: type, names: Sequence[str]) -> bool:
 
 
 def weighted_values(individuals: Any, fit_attr: str = "fitness") -> list[tuple[Any, ...]] | None:
-    """Each fitness's `wvalues`, if comparing those is all that comparing the fitnesses does.
+    """Each fitness's `wvalues`; or None, unless the fitnesses compare just as those tuples do.
 
-    A constraint counts only in a fitness that is not valid.
+    Constraints need no check: they count only in an invalid fitness, whose `wvalues` are empty.
     """
     if not isinstance(individuals, list | tuple):
         return None
     fitnesses = [*map(operator.attrgetter(fit_attr), individuals)]
-    if not (
-        fitnesses
-        and all(has_stock_methods(kind, _FITNESS_HOOKS) for kind in {*map(type, fitnesses)})
-    ):
+    kinds = {*map(type, fitnesses)}
+    if not (kinds and all(has_stock_methods(kind, _FITNESS_HOOKS) for kind in kinds)):
         return None
     values = [fitness.wvalues for fitness in fitnesses]
     return values if all(values) else None
 
 
 def as_matrix(values: list[tuple[Any, ...]] | None) -> Array | None:
-    """Those values, a row for each fitness, if they are floats or fit floats, and none is NaN."""
+    """Weighted values as a matrix, a row per fitness; or None if any is NaN or fits no float."""
     if not values or len({*map(len, values)}) > 1:
         return None
     flat = [*itertools.chain.from_iterable(values)]

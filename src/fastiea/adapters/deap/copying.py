@@ -16,22 +16,14 @@ _NUMPY_SCALARS = [
 ]
 _IMMUTABLE = frozenset((int, bool, float, str, type(None), *_NUMPY_SCALARS))
 _IMMUTABLE_IDS = np.array([id(kind) for kind in _IMMUTABLE])
-_COPY_HOOKS = (
-    "__deepcopy__",
-    "__reduce__",
-    "__reduce_ex__",
-    "__getstate__",
-    "__setstate__",
-    "__new__",
-    "__getnewargs__",
-    "__getnewargs_ex__",
-)
-_FEW_ITEMS = 16  # below this, a set checks them sooner than a kernel
+_PICKLE_HOOKS = ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
+_COPY_HOOKS = ("__deepcopy__", "__new__", "__getnewargs__", "__getnewargs_ex__", *_PICKLE_HOOKS)
+_FEW_ITEMS = 16  # below this, a set checks the items' types faster than a kernel does
 _all_immutable = _IMMUTABLE.issuperset
 
 
 def clone(individual: Any, memo: dict[int, Any] | None = None) -> Any:
-    """The same as `copy.deepcopy`, without visiting genes that cannot change."""
+    """Copy an individual as `copy.deepcopy` does, but without visiting immutable genes."""
     copy_genes = _gene_copier(type(individual))
     twin = copy_genes(individual) if copy_genes and memo is None else None
     if twin is None:
@@ -47,7 +39,8 @@ def clone(individual: Any, memo: dict[int, Any] | None = None) -> Any:
 
 
 def _copy_list(individual: Any) -> Any:
-    twin, genes = list.__new__(type(individual)), list.copy(individual)
+    twin = list.__new__(type(individual))
+    genes = list.copy(individual)
     if READABLE and len(genes) >= _FEW_ITEMS:  # Python fills a subclass only item by item
         return twin if trade_contents(id(genes), id(twin), _IMMUTABLE_IDS) else None
     twin.extend(genes)
@@ -81,7 +74,7 @@ _COPIERS: dict[type, Callable[[Any], Any]] = {
 
 @per_class
 def _gene_copier(kind: type) -> Callable[[Any], Any] | None:
-    """How to copy an individual without its attributes, unless its class copies in its own way."""
+    """The function that copies genes, but not attributes; None if `kind` customises copying."""
     plain = container(kind)
     if plain is None or not kind.__dictoffset__ or hasattr(kind, "__slots__"):
         return None

@@ -11,28 +11,27 @@ from fastiea._support.aliases import Array
 from fastiea.adapters.deap.classes import as_matrix, weighted_values
 from fastiea.adapters.deap.rebinding import rebound
 
-_MOST_OBJECTIVES = 31  # in every release of moocore
+_MAX_OBJECTIVES = 31  # in every release of moocore
 
 
 def as_costs(values: list[tuple[Any, ...]] | None) -> Array | None:
-    """Weighted values as finite costs in the matching order, if moocore can take them."""
+    """Weighted values as finite costs to minimise; or None if moocore cannot take them."""
     matrix = as_matrix(values)
-    if matrix is None or not 2 <= matrix.shape[1] <= _MOST_OBJECTIVES:
+    if matrix is None or not 2 <= matrix.shape[1] <= _MAX_OBJECTIVES:
         return None
-    if not abs(matrix).max() < 1e300:  # infinite penalties are common
+    if not abs(matrix).max() < 1e300:  # infinite penalties are common, so use ranks instead
         matrix = np.array([np.unique(each, return_inverse=True)[1] for each in matrix.T], float).T
     return -matrix
 
 
 def sortNondominated(individuals: Any, k: int, first_front_only: bool = False) -> list[list[Any]]:
-    """As many fronts as hold `k` individuals, from the best down."""
-    return _fronts(individuals, k, first_front_only) or tools.sortNondominated(
-        individuals, k, first_front_only
-    )
+    """Sort into Pareto fronts, from the best down, until they hold at least `k` individuals."""
+    fronts = _fronts(individuals, k, first_front_only)
+    return fronts or tools.sortNondominated(individuals, k, first_front_only)
 
 
 def sortLogNondominated(individuals: Any, k: int, first_front_only: bool = False) -> list[Any]:
-    """The same, but the first front alone comes without a list around it."""
+    """Sort into Pareto fronts until they hold `k`. `first_front_only` returns one flat list."""
     if fronts := _fronts(individuals, k, first_front_only):
         return fronts[0] if first_front_only else fronts
     return tools.sortLogNondominated(individuals, k, first_front_only)

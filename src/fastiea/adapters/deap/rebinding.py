@@ -1,4 +1,4 @@
-"""Twins that are DEAP's own code, with quicker things behind some of the names that it uses."""
+"""Faster twins of DEAP's functions, made by running their own code with other globals."""
 
 import random
 import sys
@@ -6,14 +6,14 @@ import types
 from collections.abc import Sequence
 from typing import Any
 
-_EVEN_DRAWS = 2**24  # up to this many values, scaling a float favours none by more than 2e-9
+_MAX_UNBIASED = 2**24  # up to this many values, scaling a float favours none by more than 2e-9
 _unit = random.random
 
 
 def rebound(function: Any, module: str, **names: Any) -> Any:
-    """A copy of a function, with other values for these globals. Pickle seeks it in `module`.
+    """A copy of `function` with the globals in `names` replaced. Pickle looks for it in `module`.
 
-    Without any, it has the very globals of that module.
+    If no `names` are given, the copy shares the globals of `module`.
     """
     scope = function.__globals__ | names if names else vars(sys.modules[module])
     twin = types.FunctionType(function.__code__, scope, None, function.__defaults__)
@@ -38,26 +38,26 @@ def fill_in(own: dict[str, Any], stock: types.ModuleType) -> list[str]:
 
 def randint(a: int, b: int) -> int:
     """`random.randint`, in a quarter of the time."""
-    if type(a) is int is type(b) and 0 <= b - a < _EVEN_DRAWS:
+    if type(a) is int is type(b) and 0 <= b - a < _MAX_UNBIASED:
         return a + int(_unit() * (b - a + 1))
     return random.randint(a, b)
 
 
 def choices(items: Sequence[Any], count: int) -> list[Any]:
-    """`count` times `random.choice`."""
-    if type(count) is int and count > 2 and 0 < len(items) < _EVEN_DRAWS:
+    """The results of `count` draws like `random.choice(items)`."""
+    if type(count) is int and count > 2 and 0 < len(items) < _MAX_UNBIASED:
         return random.choices(items, k=count)
     return [random.choice(items) for _ in range(count)]
 
 
 def _sample(items: Sequence[Any], k: int) -> list[Any]:
-    if k != 2 or type(items) not in (list, range) or not 2 <= len(items) < _EVEN_DRAWS:
+    if k != 2 or type(items) not in (list, range) or not 2 <= len(items) < _MAX_UNBIASED:
         return random.sample(items, k)
     first, second = int(_unit() * len(items)), int(_unit() * (len(items) - 1))
     return [items[first], items[second + (second >= first)]]
 
 
 quick_random = types.ModuleType("random")
-"""The `random` module, on the same generator, with quicker draws of the same law."""
+"""The `random` module, on the same generator, with faster draws of the same distributions."""
 
 vars(quick_random).update(vars(random), randint=randint, sample=_sample)

@@ -1,4 +1,4 @@
-"""What a program keeps. Checkpoints name these classes, so they must stay in this module."""
+"""Statistics and halls of fame. Checkpoints name these classes, so they must not move."""
 
 from typing import Any
 
@@ -18,8 +18,10 @@ class Statistics(tools.Statistics):
     """DEAP's statistics. NumPy's functions share one array, instead of each making its own."""
 
     def compile(self, data: Any) -> dict[str, Any]:
-        """Each registered function of the keys of `data`."""
-        values, array, entry = tuple(map(self.key, data)), None, {}
+        """Apply each registered function to the keys of `data`, and return the results by name."""
+        values = tuple(map(self.key, data))
+        array = None
+        entry = {}
         for name, function in self.functions.items():
             if (
                 getattr(function, "func", None) in _REDUCTIONS
@@ -39,7 +41,7 @@ class HallOfFame(tools.HallOfFame):
     insert = rebound(tools.HallOfFame.insert, __name__, deepcopy=clone)
 
     def update(self, population: Any) -> None:
-        """Admit those that beat the worst member."""
+        """Admit the individuals that beat the worst member."""
         full = 0 < len(self) == self.maxsize and _is_stock(self)
         many = isinstance(population, list) and len(population) > 8
         if full and many and (values := weighted_values([*population, self[-1]])):
@@ -54,11 +56,9 @@ class ParetoFront(tools.ParetoFront, HallOfFame):
     """All the individuals ever seen that no other dominates."""
 
     def update(self, population: Any) -> None:
-        """Admit those that nothing dominates and that have no twin, and drop whom they beat."""
-        members, plain = (
-            len(self),
-            isinstance(population, list) and len(population) > 2 and _is_stock(self),
-        )
+        """Admit non-dominated individuals unless a similar one is in, and drop dominated ones."""
+        members = len(self)
+        plain = isinstance(population, list) and len(population) > 2 and _is_stock(self)
         values = weighted_values([*self, *population]) if plain else None
         costs = as_costs(values)
         if values is None or costs is None:
@@ -74,12 +74,13 @@ class ParetoFront(tools.ParetoFront, HallOfFame):
         for k in np.flatnonzero(~kept[:members])[::-1].tolist():
             self.remove(k)
         for k in arrivals:
-            individual, rivals = population[k - members], equals.setdefault(values[k], [])
+            individual = population[k - members]
+            rivals = equals.setdefault(values[k], [])
             if not any(self.similar(individual, rival) for rival in rivals):
                 self.insert(individual)
                 rivals.insert(0, individual)
 
 
 def _is_stock(hall: HallOfFame) -> bool:
-    """Whether no subclass would miss the insertions and removals that are skipped."""
+    """Whether `insert` and `remove` are not overridden, so that calls to them may be skipped."""
     return inherits(type(hall), HallOfFame, ("insert", "remove"))

@@ -34,16 +34,17 @@ def selTournament(individuals: Any, k: int, tournsize: int, fit_attr: str = "fit
         matrix = as_matrix(weighted_values(individuals, fit_attr))
         if matrix is not None:
             winners = np.empty(k, np.int64)
-            hold_tournaments(_in_order(matrix), tournsize, random.getrandbits(63), winners, 0, k)
+            hold_tournaments(_sort_keys(matrix), tournsize, random.getrandbits(63), winners, 0, k)
             return [individuals[row] for row in winners.tolist()]
     return _tournament(individuals, k, tournsize, fit_attr)
 
 
-def _in_order(matrix: Array) -> Array:
-    """A float for each row, in the order of the rows as tuples."""
+def _sort_keys(matrix: Array) -> Array:
+    """A float for each row. The floats compare as the rows do lexicographically."""
     if matrix.shape[1] == 1:
         return matrix.ravel()
-    order, ranks = np.lexsort(matrix.T[::-1]), np.zeros(len(matrix))
+    order = np.lexsort(matrix.T[::-1])
+    ranks = np.zeros(len(matrix))
     ranks[order[1:]] = (matrix[order[1:]] != matrix[order[:-1]]).any(axis=1).cumsum()
     return ranks
 
@@ -66,30 +67,26 @@ def _sorted(individuals: Any, fit_attr: str, reverse: bool) -> list[Any]:
 def selRoulette(individuals: Any, k: int, fit_attr: str = "fitness") -> list[Any]:
     """`k` individuals, each drawn in proportion to its first objective."""
     wheel, edges = _wheel(individuals, fit_attr)
-    return (
-        random.choices(wheel, cum_weights=edges, k=k)
-        if edges
-        else tools.selRoulette(individuals, k, fit_attr)
-    )
+    if not edges:
+        return tools.selRoulette(individuals, k, fit_attr)
+    return random.choices(wheel, cum_weights=edges, k=k)
 
 
 def selStochasticUniversalSampling(
     individuals: Any, k: int, fit_attr: str = "fitness"
 ) -> list[Any]:
-    """The same, at evenly spaced points of the wheel."""
+    """`k` individuals, at evenly spaced points of a roulette wheel of their first objectives."""
     wheel, edges = _wheel(individuals, fit_attr)
     if not edges:
         return tools.selStochasticUniversalSampling(individuals, k, fit_attr)
     step = edges[-1] / k
     start = random.uniform(0, step)
-    return [
-        wheel[bisect.bisect_left(edges, start + each * step, hi=len(edges) - 1)]
-        for each in range(k)
-    ]
+    points = (start + each * step for each in range(k))
+    return [wheel[bisect.bisect_left(edges, point, hi=len(edges) - 1)] for point in points]
 
 
 def _wheel(individuals: Any, fit_attr: str) -> tuple[list[Any], list[float]]:
-    """The individuals from the best down, and their running sums, if those make a wheel."""
+    """The individuals, best first, and their cumulative shares: [] if those are not weights."""
     wheel = _sorted(individuals, fit_attr, reverse=True)
     shares = [getattr(each, fit_attr).values[0] for each in wheel]
     edges = [*itertools.accumulate(shares)]
@@ -97,18 +94,18 @@ def _wheel(individuals: Any, fit_attr: str) -> tuple[list[Any], list[float]]:
 
 
 def selLexicase(individuals: Any, k: int) -> list[Any]:
-    """`k` individuals, each left after keeping the best on each objective, in a random order."""
+    """Select `k` individuals, each by keeping the best on every objective, in a random order."""
     return _lexicase(individuals, k, lambda _: 0.0) or tools.selLexicase(individuals, k)
 
 
 def selEpsilonLexicase(individuals: Any, k: int, epsilon: float) -> list[Any]:
-    """The same, keeping those within `epsilon` of the best."""
+    """Lexicase selection of `k` individuals, where each step keeps all within `epsilon` of best."""
     chosen = epsilon >= 0 and _lexicase(individuals, k, lambda _: epsilon)
     return chosen or tools.selEpsilonLexicase(individuals, k, epsilon)
 
 
 def selAutomaticEpsilonLexicase(individuals: Any, k: int) -> list[Any]:
-    """The same, with the median absolute deviation of those left as `epsilon`."""
+    """Epsilon-lexicase selection of `k`; epsilon is the candidates' median absolute deviation."""
     chosen = _lexicase(individuals, k, lambda values: np.median(abs(values - np.median(values))))
     return chosen or tools.selAutomaticEpsilonLexicase(individuals, k)
 
@@ -120,7 +117,8 @@ def _lexicase(individuals: Any, k: int, tolerance: Callable[[Array], Any]) -> li
     weights = {tuple(each.fitness.weights) for each in individuals}
     if len(weights) > 1 or not all(*weights):
         return None
-    cases, chosen = [*(matrix / np.abs(weights.pop())).T.copy()], []
+    cases = [*(matrix / np.abs(weights.pop())).T.copy()]
+    chosen = []
     for _ in range(k):
         left = np.arange(len(individuals))
         random.shuffle(cases)

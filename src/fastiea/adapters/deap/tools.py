@@ -1,4 +1,4 @@
-"""`deap.tools`: these twins, and DEAP's own for the rest."""
+"""`deap.tools`: faster twins of the names imported here, and DEAP's own for the rest."""
 
 # ruff: noqa: F401
 

@@ -24,8 +24,8 @@ from fastiea.kernels.foreign.containers import negate_elements, swap_elements
 from fastiea.kernels.foreign.lists import READABLE, swap_items, swap_stretch
 
 _FEW_GENES = 48  # below this, a Python loop over coin flips beats a call to a kernel
-_FEW_SITES = 6  # and finding them one by one beats making an array
-_FEW_REALS = 10  # and a loop over a crossover's formulas beats a kernel
+_FEW_SITES = 6  # below this, drawing sites one by one beats making an array
+_FEW_REALS = 10  # below this, DEAP's loop over a crossover's formulas beats a kernel
 _Coding = tuple[np.dtype[Any], int, int]  # the unsigned dtype of the same width, and `bit_patterns`
 _NUMPY_CODINGS = {
     dtype: (np.dtype(f"u{dtype.itemsize}"), *bit_patterns(dtype))
@@ -37,15 +37,18 @@ _FLOATS = frozenset((float,))
 _quickened = functools.partial(rebound, module=__name__, random=quick_random)
 cxOrdered = _quickened(tools.cxOrdered)
 cxPartialyMatched = _quickened(tools.cxPartialyMatched)
-_one_point, _two_point = _quickened(tools.cxOnePoint), _quickened(tools.cxTwoPoint)
-_messy, _es_two_point = _quickened(tools.cxMessyOnePoint), _quickened(tools.cxESTwoPoint)
-_uniform_int, _shuffle = _quickened(tools.mutUniformInt), _quickened(tools.mutShuffleIndexes)
+_one_point = _quickened(tools.cxOnePoint)
+_two_point = _quickened(tools.cxTwoPoint)
+_messy = _quickened(tools.cxMessyOnePoint)
+_es_two_point = _quickened(tools.cxESTwoPoint)
+_uniform_int = _quickened(tools.mutUniformInt)
+_shuffle = _quickened(tools.mutShuffleIndexes)
 
 
 class _Copying:
     """An individual whose slices and rows are copies even in NumPy, as a list's are.
 
-    DEAP swaps genes by `a[k], b[k] = b[k], a[k]`, which loses those of `a` if they are views.
+    DEAP swaps genes by `a[k], b[k] = b[k], a[k]`, which loses `a`'s genes if `a[k]` is a view.
     """
 
     def __init__(self, genes: Any, strategy: Any = None) -> None:
@@ -98,7 +101,7 @@ def cxOnePoint(ind1: Any, ind2: Any) -> tuple[Any, Any]:
 
 
 def cxTwoPoint(ind1: Any, ind2: Any) -> tuple[Any, Any]:
-    """Swap the two individuals' genes between two cuts, in place. One may be at the end."""
+    """Swap the two individuals' genes between two cuts, in place. A cut may be at the end."""
     size = min(len(ind1), len(ind2))
     if size < _FEW_GENES or not _are_lists(ind1, ind2):
         _two_point(_swappable(ind1), _swappable(ind2))
@@ -109,7 +112,7 @@ def cxTwoPoint(ind1: Any, ind2: Any) -> tuple[Any, Any]:
 
 
 def cxESTwoPoint(ind1: Any, ind2: Any) -> tuple[Any, Any]:
-    """The same for the genes and the strategies, at the same cuts."""
+    """Swap the two individuals' genes, and strategies, between the same two cuts, in place."""
     _es_two_point(*(_Copying(each, _swappable(each.strategy)) for each in (ind1, ind2)))
     return ind1, ind2
 
@@ -154,7 +157,7 @@ def cxSimulatedBinary(ind1: Any, ind2: Any, eta: float) -> tuple[Any, Any]:
 def cxSimulatedBinaryBounded(
     ind1: Any, ind2: Any, eta: float, low: Any, up: Any
 ) -> tuple[Any, Any]:
-    """The same for half of the genes, within bounds that are numbers or sequences."""
+    """Simulated binary crossover of each gene with chance 1/2. Bounds are numbers or sequences."""
     crossed = eta >= 0 and _cross_reals(reals.spread_within, ind1, ind2, eta, low, up)
     return crossed or tools.cxSimulatedBinaryBounded(ind1, ind2, eta, low, up)
 
@@ -180,7 +183,7 @@ def mutUniformInt(individual: Any, low: Any, up: Any, indpb: float) -> tuple[Any
 
 
 def mutGaussian(individual: Any, mu: Any, sigma: Any, indpb: float) -> tuple[Any]:
-    """Add a normal number to each gene, in place, with probability `indpb`."""
+    """Add Gaussian noise to each gene, in place, with probability `indpb`."""
     return _mutate_sites(tools.mutGaussian, individual, mu, sigma, indpb)
 
 
@@ -213,12 +216,8 @@ def _mutate_sites(
 ) -> tuple[Any]:
     """Choose the genes here, and let DEAP mutate just those. Either setting may be a sequence."""
     size = len(individual)
-    if (
-        size < _FEW_GENES
-        or indpb > 0.25
-        or not all(_covers(each, size) for each in (first, second))
-    ):
-        return mutate(individual, first, second, indpb)  # which also words any error
+    if size < _FEW_GENES or indpb > 0.25 or not (_covers(first, size) and _covers(second, size)):
+        return mutate(individual, first, second, indpb)  # DEAP also raises for a bad setting
     if chosen := _sites(individual, indpb):
         genes = [individual[k] for k in chosen]
         settings = (
@@ -237,7 +236,7 @@ def _covers(setting: Any, size: int) -> bool:
 def _cross_reals(
     kernel: Callable[..., bool], ind1: Any, ind2: Any, setting: float, *bounds: Any
 ) -> tuple[Any, Any] | None:
-    """Cross two individuals of floats, unless the kernel cannot."""
+    """Cross two individuals of floats in place; or return None, if the kernel cannot."""
     size = len(ind1)
     if size < _FEW_REALS or ind1 is ind2 or not all(_covers(each, size) for each in bounds):
         return None
@@ -265,10 +264,12 @@ def _are_lists(ind1: Any, ind2: Any) -> bool:
 
 
 def _sites(individual: Any, indpb: float) -> list[int]:
-    """Each gene's index, with probability `indpb`."""
-    length, rate, chosen = len(individual), float(indpb), []
+    """The indices of random genes, each chosen with probability `indpb`."""
+    length = len(individual)
+    rate = float(indpb)
     if not 0 < rate * length < _FEW_SITES:
         return sites(np.array([rate]), length, random.getrandbits(63)).tolist()
+    chosen = []
     site = -1
     while (site := next_site(site + 1, length, rate, random.random())) < length:
         chosen.append(site)

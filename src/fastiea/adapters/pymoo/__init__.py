@@ -1,4 +1,4 @@
-"""pymoo, faster: `from fastiea.adapters.pymoo import minimize`. All follows its `seed`."""
+"""pymoo, faster: `from fastiea.adapters.pymoo import minimize`. It follows pymoo's `seed`."""
 
 from fastiea._support.extras import needs_extra
 

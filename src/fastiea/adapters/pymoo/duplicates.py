@@ -13,12 +13,12 @@ from fastiea.adapters.pymoo.population import quick
 class DuplicateElimination(DefaultDuplicateElimination):
     """pymoo's default elimination, by hashing wherever that gives the same answer.
 
-    It does for whole numbers and an `epsilon` below 1. Other values are compared by distance.
+    Whole numbers are hashed if `epsilon` is below 1. Other values are compared by distance.
     """
 
     def _do(self, pop: Any, other: Any, is_duplicate: Array) -> Array:
         groups = [self.func(quick(each)) for each in (pop, other) if each is not None]
-        if not (0 <= self.epsilon < 1 and all(map(_holds_whole_rows, groups))):
+        if not (0 <= self.epsilon < 1 and all(map(_is_integer_matrix, groups))):
             return super()._do(pop, other, is_duplicate)
         common = np.result_type(*groups)
         if common.kind == "f":
@@ -35,9 +35,9 @@ class DuplicateElimination(DefaultDuplicateElimination):
         return is_duplicate
 
 
-def _holds_whole_rows(values: Any) -> bool:
+def _is_integer_matrix(values: Any) -> bool:
     if not (isinstance(values, np.ndarray) and values.ndim == 2 and is_plain(values)):
         return False
-    return values.dtype.kind != "f" or bool(
-        (np.isfinite(values) & (values == values.round())).all()
-    )
+    if values.dtype.kind != "f":
+        return True
+    return bool((np.isfinite(values) & (values == values.round())).all())

@@ -1,4 +1,4 @@
-"""`minimize`. A run's history and checkpoints name the twins, so they must keep their modules."""
+"""`minimize`, with faster twins of pymoo's parts. Checkpoints name the twins, so none may move."""
 
 import contextlib
 import copy
@@ -36,11 +36,11 @@ class _QuickSurvival(Survival):
 
 
 class FitnessSurvival(_QuickSurvival, ga.FitnessSurvival):
-    """The GA's survival, likewise."""
+    """The survival of pymoo's GA, on quick views of its populations."""
 
 
 class RankAndCrowding(_QuickSurvival, rank_and_crowding.RankAndCrowding):
-    """That of NSGA-II."""
+    """The survival of NSGA-II, on quick views of its populations."""
 
 
 _TWINS: dict[type, type] = {
@@ -70,7 +70,7 @@ def minimize(
     copy_termination: bool = True,
     **kwargs: Any,
 ) -> Any:
-    """pymoo's `minimize`, with twins in place of the algorithm's stock parts while it runs.
+    """pymoo's `minimize`, with faster twins in place of the algorithm's stock parts while it runs.
 
     A twin shares its part's attributes, so a callback can still read and set its rates.
     """
@@ -91,10 +91,11 @@ def minimize(
 
 @contextlib.contextmanager
 def _twin_in(parts: dict[str, Any], name: str) -> Iterator[None]:
-    """The stock part itself is untouched: other algorithms may share it, as a default argument."""
+    """Put a twin in a part's place. The part is not patched: it may be a shared default."""
     stock = parts[name]
     twin: Any = object.__new__(_TWINS[type(stock)])
-    parts[name], twin.__dict__ = twin, stock.__dict__
+    twin.__dict__ = stock.__dict__
+    parts[name] = twin
     try:
         yield
     finally:

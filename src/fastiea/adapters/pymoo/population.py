@@ -48,7 +48,7 @@ class QuickPopulation(Population):
         return self
 
     def _members(self) -> list[Any] | None:
-        """The individuals, unless any is of a class that may get and set in its own way."""
+        """The individuals; or None if any is of a subclass, which may override `get` or `set`."""
         members = self.tolist() if self.ndim == 1 else []
         return members if {*map(type, members)} == {Individual} else None
 
@@ -59,8 +59,9 @@ def quick(population: Any) -> Any:
 
 
 def new_population(genes: Array) -> Any:
-    """`Population.new(X=genes)`."""
-    blank, members = vars(Individual()), []
+    """A faster `Population.new(X=genes)`."""
+    blank = vars(Individual())
+    members = []
     for row in genes:
         member = object.__new__(Individual)
         member.__dict__ = dict(
@@ -72,7 +73,7 @@ def new_population(genes: Array) -> Any:
 
 def _column(members: list[Any], key: str) -> Array:
     if key in _VIOLATIONS and _have_stock_config(members):
-        _work_out_violations([member for member in members if member._CV is None])
+        _fill_violations([member for member in members if member._CV is None])
         column = np.array([member.CV for member in members])
         column = column if key.isupper() else column[:, 0]
         return column if key.upper() == "CV" else column <= _STOCK_CONFIG["cv_eps"]
@@ -82,17 +83,17 @@ def _column(members: list[Any], key: str) -> Array:
 def _have_stock_config(members: list[Any]) -> bool:
     try:
         return all(member.config == _STOCK_CONFIG for member in members)
-    except ValueError:  # one holds an array, such as a scale for each constraint
+    except ValueError:  # a config holds an array, such as a scale for each constraint
         return False
 
 
-def _work_out_violations(members: list[Any]) -> None:
-    """Fill in the constraint violations, which each individual would work out when asked."""
+def _fill_violations(members: list[Any]) -> None:
+    """Fill in the constraint violations, which each individual would otherwise compute lazily."""
     shapes = {(getattr(each._G, "shape", ()), getattr(each._H, "shape", ())) for each in members}
     if len(shapes) != 1 or any(len(shape) != 1 for shape in shapes.pop()):
         return
-    above = np.array([member._G for member in members]) - _STOCK_CONFIG["cv_ieq"]["eps"]
-    apart = abs(np.array([member._H for member in members])) - _STOCK_CONFIG["cv_eq"]["eps"]
-    totals = np.maximum(0.0, above).sum(axis=1) + np.maximum(0.0, apart).sum(axis=1)
+    inequalities = np.array([member._G for member in members]) - _STOCK_CONFIG["cv_ieq"]["eps"]
+    equalities = abs(np.array([member._H for member in members])) - _STOCK_CONFIG["cv_eq"]["eps"]
+    totals = np.maximum(0.0, inequalities).sum(axis=1) + np.maximum(0.0, equalities).sum(axis=1)
     for member, total in zip(members, totals[:, None], strict=True):
         member._CV = total.copy()

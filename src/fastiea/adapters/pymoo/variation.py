@@ -19,18 +19,14 @@ def _key(random_state: np.random.Generator) -> int:
     return int.from_bytes(random_state.bytes(8), signed=True)
 
 
-class _WholeMatings(Crossover):
+class _BatchedCrossover(Crossover):
     """Gathers the parents, and makes the children, of all matings at once."""
 
     def do(self, problem: Any, pop: Any, parents: Any = None, *args: Any, **kwargs: Any) -> Any:
-        random = kwargs.get("random_state")
+        random: Any = kwargs.get("random_state")
         plain = type(pop) is QuickPopulation and parents is None and self.vtype is None
-        if not (
-            plain
-            and random
-            and pop.shape[1:] == (self.n_parents,) == (self.n_offsprings,)
-            and len(pop)
-        ):
+        batched = plain and random and pop.shape[1:] == (self.n_parents,) == (self.n_offsprings,)
+        if not (batched and len(pop)):
             return super().do(problem, pop, parents, *args, **kwargs)
         genes = pop.T.ravel().get("X").reshape(self.n_parents, len(pop), problem.n_var)
         crossed = random.random(len(pop)) < get(self.prob, size=len(pop))
@@ -39,30 +35,31 @@ class _WholeMatings(Crossover):
         return new_population(genes.reshape(-1, problem.n_var))
 
 
-class PointCrossover(_WholeMatings, pntx.PointCrossover):
+class PointCrossover(_BatchedCrossover, pntx.PointCrossover):
     """A mating's two children swap every other stretch between `n_points` cuts."""
 
     def _do(self, problem: Any, X: Array, *args: Any, random_state: Any, **kwargs: Any) -> Array:
-        points, kept = min(self.n_points, X.shape[2] - 1), np.zeros(X.shape[1:], bool)
+        points = min(self.n_points, X.shape[2] - 1)
         if points < 1:
             return super()._do(problem, X, *args, random_state=random_state, **kwargs)
+        kept = np.zeros(X.shape[1:], bool)
         swapped = crossover(kept, ~kept, points=points, rng=Rng(random_state))
         return np.where(swapped, X[::-1], X)
 
 
 class SinglePointCrossover(PointCrossover, pntx.SinglePointCrossover):
-    """At one cut."""
+    """A mating's two children swap their genes after one cut."""
 
 
 class TwoPointCrossover(PointCrossover, pntx.TwoPointCrossover):
-    """At two cuts."""
+    """A mating's two children swap their genes between two cuts."""
 
 
-class SBX(_WholeMatings, sbx.SBX):
+class SBX(_BatchedCrossover, sbx.SBX):
     """pymoo's simulated binary crossover."""
 
 
-class UniformCrossover(_WholeMatings, ux.UniformCrossover):
+class UniformCrossover(_BatchedCrossover, ux.UniformCrossover):
     """With probability `prob`, a mating's two children share out each gene by a fair coin."""
 
     def _do(self, _: Any, X: Array, *args: Any, random_state: Any, **kwargs: Any) -> Array:
@@ -76,7 +73,8 @@ class BitflipMutation(bitflip.BitflipMutation):
 
     def _do(self, problem: Any, X: Array, *args: Any, random_state: Any, **kwargs: Any) -> Array:
         rates = np.array(self.get_prob_var(problem, size=len(X)), float)
-        mutants, at = X.copy(), sites(rates, X.shape[1], _key(random_state))
+        mutants = X.copy()
+        at = sites(rates, X.shape[1], _key(random_state))
         genes = mutants.reshape(-1)
         if genes.dtype == object:
             genes[at] = [type(gene)(not gene) for gene in genes[at]]
