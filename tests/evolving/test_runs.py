@@ -161,3 +161,24 @@ def test_an_endless_score_exports_as_valid_json(score, tmp_path):
     runs = fi.evolve(problems.Batch(lambda bits: [score], length=4), evaluations=9)
     index = json.loads(runs.to_iohprofiler(tmp_path).read_bytes(), parse_constant=pytest.fail)
     assert index["scenarios"][0]["runs"][0]["best"]["y"] == np.sign(score) * np.finfo(float).max
+
+
+def _exported_name(function, folder):
+    runs = fi.evolve(fi.problems.Batch(function, length=3), evaluations=5, progress=False)
+    return json.loads(runs.to_iohprofiler(folder).read_text())["function_name"]
+
+
+def test_lambdas_that_differ_in_a_tuple_or_a_problem_are_exported_apart(tmp_path):
+    functions = [lambda bits: bits @ [1, 2, 3], lambda bits: bits @ [3, 2, 1]]
+    for problem in (fi.problems.OneMax(3), fi.problems.LeadingOnes(3)):
+        functions.append(lambda bits, problem=problem: -problem(bits))
+    assert len({_exported_name(function, tmp_path) for function in functions}) == 4
+
+
+def test_a_closure_may_have_an_unassigned_variable(tmp_path):
+    def score(bits):
+        return bits.sum(axis=1) if len(bits) else later
+
+    name = _exported_name(score, tmp_path)
+    later = name
+    assert name.startswith("score-")

@@ -1,5 +1,6 @@
 """Problems given as functions."""
 
+import contextlib
 import functools
 import inspect
 import math
@@ -116,13 +117,23 @@ def _constants_of(function: Any) -> list[Any]:
         found = [*_constants_of(function.func), *function.args, *function.keywords.values()]
     elif inspect.isfunction(function):
         code = function.__code__
-        scope = inspect.getclosurevars(function)
         found = [code.co_code, *code.co_names, *code.co_consts, *(function.__defaults__ or ())]
-        found += [*scope.nonlocals.values(), *scope.globals.values()]
+        with contextlib.suppress(ValueError):  # a variable of its closure is unassigned
+            scope = inspect.getclosurevars(function)
+            found += [*scope.nonlocals.values(), *scope.globals.values()]
     else:
         found = [*getattr(getattr(function, "__self__", function), "__dict__", {}).values()]
-    data = (int, float, str, bytes, np.generic, np.ndarray)
-    return [np.asarray(each).tobytes() for each in found if isinstance(each, data)]
+    return [data for each in found for data in _bytes_of(each)]
+
+
+def _bytes_of(value: Any) -> list[bytes]:
+    """A constant's data. Lists are left out, as a function may log its calls in one."""
+    if isinstance(value, tuple):  # its strings may be keyword names, which vary with Python
+        return [data for each in value if not isinstance(each, str) for data in _bytes_of(each)]
+    if isinstance(value, Problem) and not isinstance(value, _UserProblem):
+        value = getattr(value, "_state", None)
+    is_data = isinstance(value, int | float | str | bytes | np.generic | np.ndarray)
+    return [np.asarray(value).tobytes()] if is_data else []
 
 
 @functools.cache  # keeps the C function alive, since runs hold only its address
