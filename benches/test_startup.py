@@ -48,9 +48,7 @@ def first_round():
 def cases():
     readme = (Path(__file__).parent.parent / "README.md").read_text("utf-8")
     example = readme.split("```python")[1].split("```")[0]
-    yield Case(
-        "The README's example, with an empty cache", partial(process, example, cold=True), limit=6
-    )
+    yield Case("The README's example, with an empty cache", partial(process, example, cold=True))
     yield Case(
         "`fastiea serve` to its first round, with an empty cache",
         lambda: Batch(first_round, rounds=1),

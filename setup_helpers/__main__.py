@@ -13,6 +13,8 @@ from setup_helpers.arm import emulate
 from setup_helpers.environment import AVX2, ROOT, prepare
 from setup_helpers.installs import check_installs
 
+_PARALLEL = "-n", "auto", "--maxprocesses=4", "--dist=worksteal"
+
 
 def _call(python: Path, *args: str, **variables: str) -> None:
     subprocess.run([python, "-m", *args], cwd=ROOT, env=os.environ | variables, check=True)
@@ -29,20 +31,15 @@ def run(args: list[str]) -> None:
 
 
 def test(args: list[str]) -> None:
-    """Run the tests, then those that drive the kernels again with bounds checks."""
+    """Run the tests, and the examples of the manual and the docstrings."""
+    _call(prepare("test", "test"), "pytest", *_PARALLEL, "-m", "not other_cpus", *args)
+
+
+def recompiled(args: list[str]) -> None:
+    """Run the tests that compile the kernels again: with bounds checks, and for lesser CPUs."""
     python = prepare("test", "test")
-    _call(python, "pytest", "-n", "auto", "--maxprocesses=4", *args)
-    if not args:
-        _call(
-            python,
-            "pytest",
-            "-n",
-            "auto",
-            "--maxprocesses=4",
-            "-m",
-            "bounds",
-            NUMBA_BOUNDSCHECK="1",
-        )
+    _call(python, "pytest", *_PARALLEL, "-m", "bounds", *args, NUMBA_BOUNDSCHECK="1")
+    _call(python, "pytest", *_PARALLEL, "-m", "other_cpus", *args)
 
 
 def lint(args: list[str]) -> None:
@@ -74,7 +71,7 @@ def arm(args: list[str]) -> None:
     emulate("-m", "tests.samples")
 
 
-JOBS = {job.__name__: job for job in (run, test, lint, bench, avx2, installs, arm)}
+JOBS = {job.__name__: job for job in (run, test, recompiled, lint, bench, avx2, installs, arm)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python3 -m setup_helpers", description=__doc__)

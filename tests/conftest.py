@@ -4,6 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+# Workers share the cores, where the threads of BLAS would only spin against each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings

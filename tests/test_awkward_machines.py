@@ -209,7 +209,7 @@ def compiled():
 assert cli.main(["warmup"]) == 0
 before = compiled()
 assert cli.main(["check"]) == 0
-for page in ("README.md", "docs/variation.md", "docs/appearance.md", "docs/adapters.md"):
+for page in ("README.md", "docs/variation.md", "docs/adapters.md"):
     text = pathlib.Path(page).read_text("utf-8")
     exec("".join(re.findall(r"(?ms)^```python\\n(.*?)^```", text)), {})
 print("left:", compiled() - before)

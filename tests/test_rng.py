@@ -65,7 +65,9 @@ def other_cpus():
 
 
 @pytest.mark.parametrize(
-    "cpu", [{}, *other_cpus()], ids=lambda cpu: cpu.get("NUMBA_CPU_NAME", "own")
+    "cpu",
+    [{}, *(pytest.param(cpu, marks=pytest.mark.other_cpus) for cpu in other_cpus())],
+    ids=lambda cpu: cpu.get("NUMBA_CPU_NAME", "own"),
 )
 def test_seeded_samples_are_the_same_in_any_process_and_on_any_cpu(python, cpu):
     assert python("from tests.samples import *; print(digest_of_samples())", **cpu) == PINNED

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 from scipy import stats
 
 import fastiea as fi
@@ -220,22 +221,23 @@ def test_an_explicit_mu_is_the_chance_that_an_ordered_gene_moves():
     assert moved.mean((0, 1, 2)) == pytest.approx([0.3, 0.3], abs=0.015)
 
 
-def own_step(state, alleles, shown, picks, scores, rng):
+def own_step(state, alleles, shown, picks, scores, rng, kinds):
     state[0] = fi.kernels.adapted_spread(state[0], picks[0], int(state[1]), len(shown))
-    state[1] = len(picks)
+    state[1] = len(picks) * (kinds[0] == fi.Kind.CYCLIC)
     fi.kernels.cross_picks(shown, picks, shown, rng)
-    fi.kernels.mutate_by_kind(shown[len(picks) :], alleles, state[2:], 0.1, 1, state[0], rng)
+    fi.kernels.mutate_by_kind(shown[len(picks) :], alleles, kinds, 0.1, 1, state[0], rng)
 
 
-def test_the_public_kernels_make_the_sga_on_ordered_genes():
+@pytest.mark.parametrize("form", [lambda function: function, njit])
+def test_the_public_kernels_make_the_sga_on_ordered_genes(form):
     class Own(fi.Algorithm):
         def new_state(self, space, rounds):
-            return np.r_[0.25, 0, space.kinds]
+            return np.array([0.25, 0])
 
-        step = staticmethod(own_step)
+        step = staticmethod(form(own_step))
 
     space = fi.Space({"a": fi.Real(0, 1, cyclic=True), "b": 4}, chromosomes=3)
-    user = fi.users.IdealPoint(space, np.ones((3, 2)))
+    user = fi.users.IdealPoint(space, np.ones((3, 2), int))
     assert np.array_equal(
         *(play(space, each, user, runs=3) for each in (Own(), fi.SGA(mu=0.1, ordered_mu=1)))
     )

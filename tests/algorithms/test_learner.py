@@ -152,7 +152,7 @@ def test_it_finds_the_best_design_on_the_edge_of_a_rule():
 def test_its_best_guess_keeps_to_a_lock_at_once_and_is_never_a_disliked_design():
     space = cube(3)
     user, search = (
-        fi.users.IdealPoint(space, [2**19] * 3),
+        fi.users.IdealPoint(space, np.full(3, 2**19)),
         fi.Search(space, fi.PreferenceLearner(), seed=1),
     )
     for _ in range(8):

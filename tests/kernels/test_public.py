@@ -131,3 +131,10 @@ def test_a_wrong_shape_or_value_is_refused_and_changes_nothing(name, arguments, 
 def test_count_rows_leaves_out_padding_once_it_knows_the_length():
     kernels.count_rows(~W, counts := ints(4), 70)
     assert counts.tolist() == [70] * 4
+
+
+def test_an_overlap_is_seen_through_a_reversed_vector():
+    memory = np.zeros(8, np.int64)
+    with pytest.raises(ValueError, match="overlaps"):
+        kernels.select_rows(memory[5::-1], 2, memory[:2], fi.Rng(1))
+    kernels.select_rows(memory[5::-1], 2, memory[6:], fi.Rng(1))

@@ -268,7 +268,7 @@ def test_an_interrupted_undo_changes_nothing(monkeypatch):
     search.tell([0])
     before = search.log()
     with monkeypatch.context() as patch:
-        patch.setattr("fastiea.searching.course.Showing", interrupt)
+        patch.setattr("fastiea.searching.course.Course._keep_to_rules", interrupt)
         with pytest.raises(KeyboardInterrupt):
             search.undo()
     assert (search.log(), search.round, search.can_undo) == (before, 2, True)

@@ -68,6 +68,8 @@ class _Classic(Algorithm):
         varying = free.any(1)
         return {
             "mu": self._rate(space, free),
+            "locked": locks is not None,
+            "locks": FREE if locks is None else locks.ravel(),
             "varying": np.count_nonzero(varying),
             "teachers": np.argsort(~varying, kind="stable"),
         }
@@ -176,12 +178,8 @@ class FPGA(_Breeding):
         )
 
     def _varying(self, space: Space, locks: Array | None = None) -> dict[str, Any]:
-        free = free_genes(space, locks)
-        return super()._varying(space, locks) | {
-            "in_ranges": (free & is_scale(space.kinds)).any(),
-            "free_genes": np.count_nonzero(free),
-            "free": np.argsort(~free, axis=None, kind="stable"),
-        }
+        in_ranges = (free_genes(space, locks) & is_scale(space.kinds)).any()
+        return super()._varying(space, locks) | {"in_ranges": in_ranges}
 
     def _default_rule(self, space: Space, free: Array) -> tuple[float, int, int]:
         # Beside a small step, a change of label is far. At too low a rate no change of label is
@@ -294,11 +292,8 @@ class CAPM(_Breeding):
 
     def _varying(self, space: Space, locks: Array | None = None) -> dict[str, Any]:
         rows = self.size if self.remove_clones else 0
-        return super()._varying(space, locks) | {
-            "locked": locks is not None,
-            "locks": FREE if locks is None else locks.ravel(),
-            "remover": new_clone_remover(space.alleles, free_genes(space, locks), rows),
-        }
+        remover = new_clone_remover(space.alleles, free_genes(space, locks), rows)
+        return super()._varying(space, locks) | {"remover": remover}
 
     def _heed_locks(self, state: Array, space: Space, locks: Array | None) -> None:
         super()._heed_locks(state, space, locks)

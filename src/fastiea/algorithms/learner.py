@@ -17,6 +17,15 @@ class PreferenceLearner(Algorithm):
     It learns for itself how far a taste is shared between chromosomes, which genes matter, how
     noisy the answers are, and how fast to forget. It uses the order of the picks or of the scores,
     and dislikes.
+
+    >>> import fastiea as fi
+    >>> space = fi.Space({"hue": fi.Real(0, 360, cyclic=True)})
+    >>> person = fi.users.IdealPoint(space, {"hue": 200})
+    >>> search = fi.Search(space, fi.PreferenceLearner(size=4), seed=1)
+    >>> for _ in range(8):
+    ...     search.tell(scores=person(search.ask()))
+    >>> abs(space.decode(search.best())[0]["hue"] - 200) < 10
+    True
     """
 
     def new_state(self, space: Space, rounds: int) -> Array:

@@ -30,6 +30,15 @@ class Algorithm(abc.ABC):
     `new_state`, `start` and `steer`. Where all but the first are `@njit` static methods, searches
     run compiled. All that changes during a search must live in the state, and all randomness must
     come from `rng`: that is what makes runs repeatable, and lets a search be undone and resumed.
+
+    >>> import fastiea as fi
+    >>> class Redraw(fi.Algorithm):
+    ...     @staticmethod
+    ...     def step(state, alleles, shown, picks, scores, rng):
+    ...         shown[0] = shown[picks[0]]
+    ...         fi.kernels.randomise_designs(shown[1:], alleles, rng)
+    >>> fi.Search(fi.Space([4, 4]), Redraw(size=3))
+    <fastiea.Search: Redraw(size=3) in round 1>
     """
 
     size: int = 10

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastiea._support.aliases import Array
 from fastiea.algorithms import CAPM, Algorithm, is_built_in
+from fastiea.kernels.designs.guard import guard_round, unguarded
 from fastiea.kernels.steps.round import BAD_DESIGNS, Setup, Stages, keep_round
 from fastiea.rng import Rng
 from fastiea.spaces.guard import Guard
@@ -28,19 +29,21 @@ def stages_of(algorithm: Algorithm, guard: Guard, compiled: bool = False) -> Sta
     """The functions of a round, for Python to call unless they are to be `compiled`."""
     own = algorithm.start, algorithm.step, algorithm.steer
     checked = own if compiled or is_built_in(algorithm) else map(_in_place, own)
-    return Stages(*checked, *guard.stages)
+    start, step, steer = checked
+    return Stages(start, step, steer, guard_round if guard.active else unguarded)
 
 
 def setup_of(algorithm: Algorithm, guard: Guard, initial: Array) -> Setup:
     """A setup for one thread. It must be made again whenever the guard's arrays change."""
-    space = guard.space
+    space, trusted = guard.space, is_built_in(algorithm)
+    rows = 0 if trusted else algorithm.size * space.chromosomes
     return Setup(
         steered=algorithm.steer is not keep_round,
         guarded=guard.active,
-        trusted=is_built_in(algorithm),
+        trusted=trusted,
         alleles=space.alleles,
         lent_alleles=space.alleles,
-        limits=np.tile(space.alleles - 1, algorithm.size * space.chromosomes),
+        limits=np.tile(space.alleles - 1, rows),
         initial=initial,
         step_extras=(space.kinds,) if _takes_kinds(algorithm.step) else (),
         guarding=guard.arrays,

@@ -257,19 +257,15 @@ def _sampler() -> None:
     for run in range(1600):
         advance_chains(state, 10, run < 100, rng)
         leads.append(np.subtract(*parts_of(MODEL, state).taste.reshape(-1, LANES)[:2]))
-    lead, (nodes, weights) = (
-        np.linspace(-19.995, 19.995, 4000),
-        np.polynomial.hermite_e.hermegauss(30),
-    )
+    lead = np.linspace(-19.995, 19.995, 4000)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(30)
     prior = np.zeros_like(lead)
     for (x, a), (y, b) in itertools.product(zip(nodes, weights, strict=True), repeat=2):
         # With points of 1 in the shared part for one allele, and in the own part for the other.
         taste = reference.learner.Taste(np.r_[x, y, [0] * 5, 1, 0, 0, 1], [2], [0], 1)
         prior += a * b * stats.norm.pdf(lead, 0, np.sqrt(2 * (taste.points**2).sum() + 1e-4))
-    density, edges = (
-        prior * special.expit(lead) ** 5 * special.expit(-lead),
-        np.arange(-0.5, 4, 0.5),
-    )
+    density = prior * special.expit(lead) ** 5 * special.expit(-lead)
+    edges = np.arange(-0.5, 4, 0.5)
     law = np.bincount(np.digitize(lead, edges), density) / density.sum()
     expect_law("the sampler", np.digitize(leads[100:], edges), law)
 
@@ -299,10 +295,8 @@ def _exact_model() -> None:
 
 @_check("chains on counts, and sparse ones")
 def _large_chains() -> None:
-    automaton, problem = (
-        fi.exact.Automaton(length=3, size=4, chi=0.3, mu=0.1),
-        fi.problems.Jump(3, 2),
-    )
+    automaton = fi.exact.Automaton(length=3, size=4, chi=0.3, mu=0.1)
+    problem = fi.problems.Jump(3, 2)
     counted, listed = (
         automaton.chain(fi.exact.Best(each, elitism=True)).rounds_to_optimum()
         for each in (problem, [2, 3, 3, 1, 3, 1, 1, 5])

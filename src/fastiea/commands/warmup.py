@@ -106,6 +106,7 @@ def _exact_model() -> None:
     chain.rounds_to_optimum(), chain.stationary()
     line = fi.exact.Chain(sparse.eye_array(700, k=1) + sparse.eye_array(700, k=-699))
     line.hitting_time([0]), line.stationary(), line.sample(0, 1)
+    fi.exact.Chain([[0.5, 0.5], [1, 0]]).stationary()
     fi.exact.Automaton(length=1, size=1, mu=0.1).propagate(0, [(1,)])
 
 

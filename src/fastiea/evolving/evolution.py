@@ -103,6 +103,7 @@ def evolve(
     def collect(rows: slice, part: Part) -> None:
         parts[rows.start] = part
 
+    _ = problem._export_name  # before the function has run
     with progress_bar(runs, problem.name, "run", progress) as report:
         if executor is None:
             parts[0] = job.play_part(0, runs, threads, report)

@@ -45,7 +45,7 @@ class Runs:
         self.problem_name, self.optimum = problem.name, problem.optimum
         self.settings = settings
         self._exact_optimum = problem.optimum if problem._is_exact else None
-        self._export_name = problem._export_name()
+        self._export_name = problem._export_name
         self._problem_id: int | None = None
         self._instance = 1
         self._raw_score = whole.score

@@ -50,9 +50,10 @@ class _UserProblem(Problem):
     def name(self) -> str:
         return self._name
 
+    @functools.cached_property  # from before the first run, in which the function may log calls
     def _export_name(self) -> str:
         if isinstance(self.function, Problem) and hasattr(self.function, "_state"):
-            return self.function._export_name()
+            return self.function._export_name
         function = getattr(self.function, "py_func", self.function)
         if self._ioh or "<" not in getattr(function, "__qualname__", "<"):
             return self._name
@@ -127,8 +128,10 @@ def _constants_of(function: Any) -> list[Any]:
 
 
 def _bytes_of(value: Any) -> list[bytes]:
-    """A constant's data. Lists are left out, as a function may log its calls in one."""
-    if isinstance(value, tuple):  # its strings may be keyword names, which vary with Python
+    """The data of a constant."""
+    if is_ioh_problem(value):
+        return [str(value.meta_data).encode()]
+    if isinstance(value, tuple | list):  # its strings may be keyword names, which vary with Python
         return [data for each in value if not isinstance(each, str) for data in _bytes_of(each)]
     if isinstance(value, Problem) and not isinstance(value, _UserProblem):
         value = getattr(value, "_state", None)

@@ -1,5 +1,6 @@
 """What all problems share."""
 
+import functools
 import zlib
 from typing import Any
 
@@ -57,6 +58,7 @@ class Problem:
     def __repr__(self) -> str:
         return f"<fastiea problem: {self.name} on {self.length:,} bits>"
 
+    @functools.cached_property
     def _export_name(self) -> str:
         """The name, with a checksum of any data, so that no other problem of its length has it."""
         return f"{self.name}-{zlib.crc32(self._state.data):08x}" if self._has_data else self.name

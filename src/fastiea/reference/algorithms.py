@@ -206,7 +206,7 @@ class CAPM(SGA):
         design[chromosome, gene] = new
 
     def _without_clones(self, shown: Designs) -> Designs:
-        suspects = list(range(min(self.size, self.designs) if self.remove_clones else 0))
+        suspects = list(range(min(self.size, self.designs))) if self.remove_clones else []
         seen = set()
         while suspects:
             row = suspects.pop(0)

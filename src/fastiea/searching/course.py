@@ -2,7 +2,6 @@
 
 import itertools
 import warnings
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,10 +145,12 @@ class Course:
         answer, entries = self.answers.pop(), self.history.entries
         undone = entries[answer.entry]
         entries[answer.entry] = undone._replace(status=UNDONE)
-        entries[-1] = entries[-1]._replace(status=UNDONE, answered_at=datetime.now(UTC))
+        entries[-1] = entries[-1].ended(UNDONE)
         order = undone.order if undone.status == STEERED else None
         entries.append(undone.unanswered()._replace(order=order))
         self._draws[undone.round - 1 :] = [answer.draw]
+        if undone.status != TOLD:  # its state was replaced
+            self._player.play(self._draws, undone.round, answer.draw)
         self._verdicts_stale = True
         self._keep_to_rules()
 
@@ -193,7 +194,7 @@ class Course:
         designs = drawn.designs.copy()
         added = [k for k in pending.added if self._guard.permits(pending.designs[k])]
         designs[added] = pending.designs[added]
-        entries[-1] = pending._replace(status=UNDONE, answered_at=datetime.now(UTC))
+        entries[-1] = pending.ended(UNDONE)
         entries.append(drawn._replace(designs=frozen(designs), added=tuple(added)))
 
     def _draw_after(self, ended: Showing, locks: Array | None) -> tuple[int, Draw]:
@@ -212,15 +213,15 @@ class Course:
     def _settled(
         self, designs: Array, round_: int, draw: Draw, distinct: bool, rng: Rng
     ) -> Showing:
-        outcome = FINE
-        if self._guard.active:
-            self._refresh_verdicts()
-            if (outcome := self._guard.settle(designs, distinct, rng)) != FINE:
-                warnings.warn(SHORTAGES[outcome], stacklevel=5)
+        if not self._guard.active:
+            return Showing(round_, frozen(designs), draw.locks)
+        self._refresh_verdicts()
+        if (outcome := self._guard.settle(designs, distinct, rng)) != FINE:
+            warnings.warn(SHORTAGES[outcome], stacklevel=5)
         return Showing(round_, frozen(designs), draw.locks, ran_out=outcome == RAN_OUT)
 
     def _steer(self, following: Showing, draw: Draw) -> None:
-        ended = self.pending._replace(status=STEERED, answered_at=datetime.now(UTC))
+        ended = self.pending.ended(STEERED)
         following = following._replace(order=ended.order)  # the rest of the round stays put
         self._commit(ended, following, draw)
         self._verdicts_stale = True

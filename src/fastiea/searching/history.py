@@ -48,7 +48,7 @@ class Showing(NamedTuple):
         return bool(self.picks or self.dislikes or self.skipped)
 
     def steering(self) -> tuple[Any, ...]:
-        """Its locks and added designs, as plain data."""
+        """The locks and the added designs, as plain data."""
         locks = None if self.locks is None else self.locks.tolist()
         return locks, self.designs[list(self.added)].tolist()
 
@@ -58,10 +58,22 @@ class Showing(NamedTuple):
 
     def shown_now(self) -> "Showing":
         """This unanswered showing with the present moment as `shown_at`."""
-        now = datetime.now(UTC)
+        round_, designs, now = self.round, self.designs, datetime.now(UTC)
+        return Showing(round_, designs, self.locks, self.added, self.ran_out, now, self.order)
+
+    def ended(
+        self,
+        status: str,
+        picks: tuple[int, ...] = (),
+        scores: Array | None = None,
+        dislikes: tuple[int, ...] = (),
+    ) -> "Showing":
+        """This pending showing, as it is ended at the present moment."""
+        # A third of the time of `_replace`, which every `tell` would feel.
         return Showing(
-            self.round, self.designs, self.locks, self.added, self.ran_out, now, self.order
-        )
+            self.round, self.designs, self.locks, self.added, self.ran_out, self.shown_at,
+            self.order, status, datetime.now(UTC), picks, scores, dislikes,
+        )  # fmt: skip
 
     def verdicts(self) -> Array:
         """For each design: 1 if it was picked, -1 if it was disliked, and else 0."""
@@ -70,7 +82,7 @@ class Showing(NamedTuple):
         return verdicts
 
     def step_scores(self) -> Array:
-        """A new array of its scores, or of those that stand for its picks."""
+        """A new array of the scores that were told, or of scores that stand for the picks."""
         if self.scores is not None:
             return self.scores.copy()
         scores = np.empty(len(self.designs))

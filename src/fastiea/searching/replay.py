@@ -17,7 +17,7 @@ from fastiea.searching.history import History, Showing
 from fastiea.spaces.guard import Guard
 
 _FIRST_HORIZON = 128
-_RECENT_ROUNDS, _KEPT_BYTES = 32, 2**21
+_RECENT_ROUNDS, _WIDEST_SPACING, _KEPT_BYTES = 18, 8, 2**20
 
 
 class Draw(NamedTuple):
@@ -36,11 +36,14 @@ class Replay:
         self._history, self._guard, self.horizon = history, guard, horizon
         self._key = stream_key(history.key, 0, ALGORITHM)
         self._kept: dict[int, tuple[Draw, Array]] = {}
+        self._spacing = 1  # of the states that are kept
         self._join_guard()
 
     def fresh_state(self) -> Array:
         """The state before the first round."""
-        return checked_state(self._history.algorithm, self._history.space, self.horizon)
+        state = checked_state(self._history.algorithm, self._history.space, self.horizon)
+        self._spacing = 1 + min(_RECENT_ROUNDS * state.nbytes // _KEPT_BYTES, _WIDEST_SPACING - 1)
+        return state
 
     def play(self, draws: list[Draw], round_: int, draw: Draw) -> Array:
         """The designs of `round_` by `draw`, after the `draws` of the rounds before it.
@@ -68,10 +71,9 @@ class Replay:
     def _keep(self, round_: int, draw: Draw, state: Array) -> None:
         """Keep the last two states, and of the recent ones as many as fit, evenly spaced."""
         self._kept[round_] = draw, state
-        spacing = 1 + min(_RECENT_ROUNDS * state.nbytes // _KEPT_BYTES, 7)
-        if (round_ - 2) % spacing:
+        if (round_ - 2) % self._spacing:
             self._kept.pop(round_ - 2, None)
-        self._kept.pop(round_ - (_RECENT_ROUNDS if spacing < 8 else 18), None)
+        self._kept.pop(round_ - _RECENT_ROUNDS, None)
 
     def _join_guard(self) -> None:
         algorithm, guard = self._history.algorithm, self._guard
@@ -82,26 +84,27 @@ class Replay:
     def _propose(self, state: Array, draws: list[Draw], round_: int, draw: Draw) -> Array:
         history, guard, told = self._history, self._guard, draw.told
         guard.lock(draw.locks)
-        if self.setup.guarding is not guard.arrays or self.setup.guarded != guard.active:
+        if guard.active and not (self.setup.guarded and self.setup.guarding is guard.arrays):
             self._join_guard()
         if draw.locks is not (draws[round_ - 2].locks if told else None):
             history.algorithm._heed_locks(state, history.space, draw.locks)
         key = stream_key(history.key, 0, ALGORITHM + draw.skips) if draw.skips else self._key
-        seek(self.setup.rng._state, key, round_)
+        setup = self.setup
+        seek(setup.rng._state, key, round_)  # its bare array reaches a kernel sooner
         if told is None:
             shown = np.empty((history.algorithm.size, *history.space.shape), np.int64)
             picks, scores = np.empty(0, np.int64), np.empty(0)
         else:
             shown, picks, scores = told.designs.copy(), np.array(told.picks), told.step_scores()
         guidance = self._no_guidance
-        if draw.disliked and self.setup.steered:
+        if draw.disliked and setup.steered:
             guidance = guard.guidance([(each.designs, each.verdicts()) for each in draw.disliked])
         outcome = propose_round(
-            self._stages, self.setup, state, shown, picks, scores, guidance, told is None
+            self._stages, setup, state, shown, picks, scores, guidance, told is None
         )
         if outcome != FINE:
             raise_fault(outcome, history.algorithm, guard, f"in round {round_}")
-        if self.setup.steered:
+        if setup.steered:
             guard.raise_failure()
         return shown
 

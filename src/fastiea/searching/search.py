@@ -186,23 +186,14 @@ class Search:
             require_a_choice(algorithm)
             judged = frozen(checks.scores_for(size, scores))
             places = self._course.best_scored(judged, disliked)
-        answered = pending._replace(
-            status=TOLD if places else ONLY_DISLIKED,
-            answered_at=datetime.now(UTC),
-            picks=places,
-            scores=judged,
-            dislikes=disliked,
-        )
+        answered = pending.ended(TOLD if places else ONLY_DISLIKED, places, judged, disliked)
         if disliked:
             require_consistent(answered)
         self._course.answer(answered)
 
     def skip(self) -> Array:
         """Learn nothing from the pending round, and `ask` for it to be drawn afresh."""
-        pending = self._asked("skip")
-        self._course.answer(
-            pending._replace(status=SKIPPED, answered_at=datetime.now(UTC), skipped=True)
-        )
+        self._course.answer(self._asked("skip").ended(SKIPPED)._replace(skipped=True))
         return self.ask()
 
     def lock(self, labels: Mapping[str, Any], *, chromosomes: ArrayLike | None = None) -> None:

@@ -97,10 +97,8 @@ class FittedTaste:
 
         So doubt about the noise widens no interval. `levels` are those of random designs.
         """
-        counts, lead = (
-            np.tile(self._space.alleles, self._space.chromosomes),
-            np.zeros(len(self._points)),
-        )
+        counts = np.tile(self._space.alleles, self._space.chromosomes)
+        lead = np.zeros(len(self._points))
         for at, start in self._labels.tolist():
             points = self._points[:, start : start + counts[at]]
             points -= points.mean(1, keepdims=True)
@@ -117,25 +115,25 @@ class FittedTaste:
         return units
 
     def _distances(self, point: Array) -> Array:
-        way = point - self._centres
-        way -= way.round() * self._cyclic
-        leans = np.square((self._tilts * way[:, None]).sum(2)).sum(1)
-        return np.sqrt(self._bluntness + (self._weights * way * way).sum(1) + leans)
+        offset = point - self._centres
+        offset -= offset.round() * self._cyclic
+        leans = np.square((self._tilts * offset[:, None]).sum(2)).sum(1)
+        return np.sqrt(self._bluntness + (self._weights * offset * offset).sum(1) + leans)
 
     def _profile(self, axis: int, alleles: Array) -> Array:
         """The utility as one gene moves, with all the others at the ideal point."""
-        way = alleles * self._units[axis] - self._centres[:, axis, None]
-        way -= way.round() * self._cyclic[axis]
+        offset = alleles * self._units[axis] - self._centres[:, axis, None]
+        offset -= offset.round() * self._cyclic[axis]
         weights = self._weights[:, axis] + np.square(self._tilts[:, :, axis]).sum(1)
-        return -np.sqrt(self._bluntness[:, None] + weights[:, None] * way * way)
+        return -np.sqrt(self._bluntness[:, None] + weights[:, None] * offset * offset)
 
     def _mean_parts(self) -> tuple[Array, Array, Array]:
         """The ideal point, weights and tilts of a quadratic form near the samples' mean one."""
-        way = self._centres - self._centres[0]
+        offset = self._centres - self._centres[0]
         for _ in range(3):  # on a circle, the mean depends on where it is cut
-            way -= (way - way.mean(0)).round() * self._cyclic
-        centre = self._centres[0] + way.mean(0)
-        vectors = np.concatenate(np.moveaxis(self._tilts, 1, 0)) / math.sqrt(len(way))
+            offset -= (offset - offset.mean(0)).round() * self._cyclic
+        centre = self._centres[0] + offset.mean(0)
+        vectors = np.concatenate(np.moveaxis(self._tilts, 1, 0)) / math.sqrt(len(offset))
         tilts = np.zeros((min(_TILTS, len(centre)), len(centre)))
         for tilt in tilts:  # pivoted Cholesky, which needs no BLAS and so is the same on any CPU
             pivot = vectors[:, np.square(vectors).sum(0).argmax(), None]

@@ -35,6 +35,11 @@ def benchmark(
     """`compare` the algorithms on each task: a name, a space and a user.
 
     After Ctrl-C or an error, the exception's `finished` has the tasks that had ended.
+
+    >>> import fastiea as fi
+    >>> results = fi.benchmark([fi.SGA(mu=0), fi.SGA()], fi.tasks.suite(seed=1)[:3], seed=1)
+    >>> [(row["algorithm"], row["mean_rank"]) for row in results.ranks()]
+    [('SGA', 1.0), ('SGA(mu=0.0)', 2.0)]
     """
     named, given = named_algorithms(algorithms), checks.several("tasks", tasks)
     if not given or not all(isinstance(each, tuple) and len(each) == 3 for each in given):
@@ -58,6 +63,10 @@ class Benchmark(Mapping[str, Comparison]):
     """Each task's `Comparison` by name, and statistics over the tasks.
 
     A run's score is the best shown so far in `round`, by default the last.
+
+    >>> import fastiea as fi
+    >>> fi.benchmark([fi.SGA()], fi.tasks.suite(seed=1)[:2], seed=1).table().columns
+    ['task', 'algorithm', 'mean_score', 'rank']
     """
 
     comparisons: dict[str, Comparison]

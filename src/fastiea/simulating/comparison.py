@@ -19,6 +19,12 @@ class Comparison(Mapping[str, Result]):
     """Each algorithm's `Result` by name, and tidy tables of them all.
 
     Where runs were stopped at a target, every table names it in the column `stopped_at`.
+
+    >>> import fastiea as fi
+    >>> space, user = fi.trademark.space(), fi.trademark.ranking_user()
+    >>> (row,) = fi.compare(space, [fi.SGA(), fi.CAPM()], user, runs=100, seed=1).tests()
+    >>> row["measure"], row["p"] < 0.001
+    ('best in round 50', True)
     """
 
     algorithms: dict[str, Algorithm]

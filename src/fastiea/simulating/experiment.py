@@ -22,6 +22,10 @@ def grid(
     """An algorithm for every combination of values: `grid(fi.CAPM, mu=[0.05, 0.1], alpha=[1, 2])`.
 
     Given an instance, it keeps that instance's other parameters.
+
+    >>> import fastiea as fi
+    >>> [each.label() for each in fi.grid(fi.SGA, mu=[0.1, 0.2])]
+    ['SGA(mu=0.1)', 'SGA(mu=0.2)']
     """
     values = {name: checks.several(name, choices) for name, choices in values.items()}
     combinations = (
@@ -49,6 +53,12 @@ def compare(
     A dict names the algorithms; otherwise they go by their labels. `options` go to `simulate`.
     Every algorithm is told the same: the picks alone, unless `answers` says otherwise.
     After Ctrl-C or an error, the exception's `finished` is the comparison of those that had ended.
+
+    >>> import fastiea as fi
+    >>> space, user = fi.trademark.space(), fi.trademark.ranking_user()
+    >>> both = fi.compare(space, [fi.SGA(), fi.CAPM()], user, runs=100, seed=1)
+    >>> [round(row["mean_best"]) for row in both.summary()]
+    [88, 97]
     """
     named = named_algorithms(algorithms)
     runs, rounds = checks.integer("runs", runs), checks.integer("rounds", rounds)

@@ -133,7 +133,7 @@ def _compiled_loop(stages: Stages, judge: Any, data: tuple[Any, ...]) -> Callabl
     """The one compiled loop, which reaches every stage and user through function pointers."""
     if (key := (*stages, judge)) not in _loops:
         step = loop.STEP_WITH_KINDS if data[0].step_extras else loop.STEP
-        signatures = loop.START, step, loop.STEER, *[loop.GUARD_STAGE] * 4, loop.JUDGE
+        signatures = loop.START, step, loop.STEER, loop.GUARD_STAGE, loop.JUDGE
         for name, function, signature in zip(
             (*Stages._fields, "user"), key, signatures, strict=True
         ):

@@ -13,7 +13,14 @@ from fastiea._support.rounding import least_reaching, rounding_error
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Result:
-    """Many runs of one algorithm with one user. Column 0 is round 1, the random first round."""
+    """Many runs of one algorithm with one user. Column 0 is round 1, the random first round.
+
+    >>> import fastiea as fi
+    >>> space, user = fi.trademark.space(), fi.trademark.ranking_user()
+    >>> result = fi.simulate(space, fi.CAPM(), user, runs=3, rounds=2, seed=1)
+    >>> result.rounds_to(100).tolist()  # too few rounds
+    [inf, inf, inf]
+    """
 
     best: Array
     """(runs, rounds): the highest utility shown in each round."""

@@ -51,7 +51,7 @@ class Labels:
 
     @property
     def scale(self) -> tuple[float, ...]:
-        """Its column of a table of scales: the value is the allele."""
+        """This gene's column of a table of scales: the value is the allele."""
         return 0, 1, 1, False, 0, self.count - 1, self.count - 1
 
     def label(self, allele: int, value: float) -> Any:
@@ -69,12 +69,17 @@ class Labels:
         raise ValueError(f"gene {name!r} has no label {label!r}")
 
     def to_json(self) -> dict[str, Any]:
-        """Its part of a save."""
+        """This gene as JSON data, for a save."""
         return {"labels": self.count if self._alleles is None else as_json(self._labels)}
 
 
 class Ordered(Labels):
-    """Labels whose neighbours are alike, or a count of such levels."""
+    """Labels whose neighbours are alike, or a count of such levels.
+
+    >>> import fastiea as fi
+    >>> fi.Space({"size": fi.Ordered(["S", "M", "L"])}).decode([2])
+    {'size': 'L'}
+    """
 
     def __init__(self, labels: Any, *, cyclic: bool = False) -> None:
         super().__init__(labels, "an Ordered gene")
@@ -98,6 +103,11 @@ class Real:
     """A number from `low` to `high`: in steps of `step`, or else in 2**20 levels.
 
     With `log`, the levels have equal ratios. With `cyclic`, `high` is `low` again, as for a hue.
+
+    >>> import fastiea as fi
+    >>> space = fi.Space({"hue": fi.Real(0, 360, cyclic=True)})
+    >>> space.decode(space.encode({"hue": 370}))
+    {'hue': 10.0}
     """
 
     low: float
@@ -134,7 +144,7 @@ class Real:
 
     @property
     def kind(self) -> int:
-        """As in `Space.kinds`."""
+        """This gene's `Kind`."""
         return CYCLIC if self.cyclic else ORDERED
 
     @property
@@ -146,7 +156,7 @@ class Real:
 
     @functools.cached_property
     def scale(self) -> tuple[float, ...]:
-        """Its column of a table of scales."""
+        """This gene's column of a table of scales."""
         last = self.count - 1
         low, high = (log(self.low), log(self.high)) if self.log else (self.low, self.high)
         offset, slope, divisor = low, self.step or (high - low) / (last + self.cyclic), 1
@@ -196,7 +206,7 @@ class Real:
         return ((log(value) if self.log else value) * divisor - offset) / slope
 
     def to_json(self) -> dict[str, Any]:
-        """Its part of a save."""
+        """This gene as JSON data, for a save."""
         return {"kind": "real", **dataclasses.asdict(self)}
 
 

@@ -84,13 +84,6 @@ class Guard:
         if space.has_rules or not repeats:
             self.activate()
 
-    @property
-    def stages(self) -> tuple[Any, ...]:
-        """The guard's part of `Stages`."""
-        if not self.active:
-            return (guard.unguarded,) * 4
-        return guard.admit_first, guard.record, guard.before_step, guard.settle
-
     def lock(self, locks: Array | None) -> None:
         """Put these locks in force, and no others."""
         if locks is not self._locks:
@@ -122,9 +115,10 @@ class Guard:
         if disliked or self._head["judged"] or self._head["freshness"] == freshness.UNSEEN:
             self.activate()
             self.make_room(len(shown))
-            guard.record(self.arrays, designs := shown.copy(), np.array(kept, np.int64), rng)
+            designs = shown.copy()
+            guard.guard_round(guard.RECORD, self.arrays, designs, np.array(kept, np.int64), rng)
             for place in disliked:
-                freshness.set_verdict(self.arrays, designs, place, freshness.DISLIKED)
+                freshness.dislike(self.arrays, designs[place].ravel())
 
     def forget(self) -> None:
         """Drop every verdict."""
@@ -156,7 +150,7 @@ class Guard:
         wanted = int(self._head["freshness"])
         try:
             self._head["freshness"] = min(wanted, freshness.DISTINCT) if distinct else wanted
-            outcome = guard.settle(self.arrays, designs, _NO_PLACES, rng)
+            outcome = guard.guard_round(guard.SETTLE, self.arrays, designs, _NO_PLACES, rng)
         finally:
             self._head["freshness"] = wanted
         if outcome >= guard.TOO_TIGHT:

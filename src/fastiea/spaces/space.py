@@ -30,6 +30,12 @@ class Space:
 
     No design is shown in which one chromosome has all the labels of a dict in `forbid`, or for
     whose `values` the function `allowed` returns False.
+
+    >>> import fastiea as fi
+    >>> space = fi.Space({"size": fi.Real(8, 72, step=1), "font": ["serif", "sans"]})
+    >>> design = space.encode([{"size": 12, "font": "sans"}])
+    >>> design.tolist(), space.decode(design)
+    ([[4, 1]], [{'size': 12.0, 'font': 'sans'}])
     """
 
     def __init__(

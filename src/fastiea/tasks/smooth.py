@@ -42,18 +42,18 @@ class Cone:
         self._axes = _random_axes(count, rng)
         self._weights = 1 / np.linspace(1, 3, count)
 
-    def _turned(self, ways: Array) -> Array:
-        return (ways[:, None] * self._axes).sum(2)
+    def _turned(self, differences: Array) -> Array:
+        return (differences[:, None] * self._axes).sum(2)
 
-    def __call__(self, ways: Array) -> Array:
-        return _length(self._turned(ways) * self._weights)
+    def __call__(self, differences: Array) -> Array:
+        return _length(self._turned(differences) * self._weights)
 
 
 class Valley(Cone):
     """Each pair of tilted axes makes a narrow valley that curves."""
 
-    def __call__(self, ways: Array) -> Array:
-        turned = self._turned(ways)
+    def __call__(self, differences: Array) -> Array:
+        turned = self._turned(differences)
         along, across = turned[:, 0:-1:2], turned[:, 1::2]
         across[:] = 4 * (across - 2 * along * along)
         return _length(turned)
@@ -62,8 +62,8 @@ class Valley(Cone):
 class Plateaus(Cone):
     """A cone in steps, within which designs tie."""
 
-    def __call__(self, ways: Array) -> Array:
-        return np.floor(super().__call__(ways) * 25 / math.sqrt(ways.shape[1]))
+    def __call__(self, differences: Array) -> Array:
+        return np.floor(super().__call__(differences) * 25 / math.sqrt(differences.shape[1]))
 
 
 class Peaks:
@@ -72,8 +72,8 @@ class Peaks:
     def __init__(self, count: int, rng: Rng) -> None:
         self._places = (rng.random((4, count)) - 0.5) * [[0], [1], [1], [1]]
 
-    def __call__(self, ways: Array) -> Array:
-        squares = np.square(ways[:, None] - self._places).mean(2)
+    def __call__(self, differences: Array) -> Array:
+        squares = np.square(differences[:, None] - self._places).mean(2)
         return 1 - (np.array([1, 0.8, 0.7, 0.6]) / (1 + 50 * squares)).max(1)
 
 
@@ -83,8 +83,8 @@ class FewGenes:
     def __init__(self, count: int, rng: Rng) -> None:
         self._weights = (0.5 + rng.random(count)) * (rng.random(count).argsort() < count / 3)
 
-    def __call__(self, ways: Array) -> Array:
-        return (abs(ways) * self._weights).sum(1)
+    def __call__(self, differences: Array) -> Array:
+        return (abs(differences) * self._weights).sum(1)
 
 
 class Bowl:
@@ -93,8 +93,8 @@ class Bowl:
     def __init__(self, count: int, rng: Rng) -> None:
         self._weights = 0.1 + rng.random(count)
 
-    def __call__(self, ways: Array) -> Array:
-        return (ways * ways * self._weights).sum(1)
+    def __call__(self, differences: Array) -> Array:
+        return (differences * differences * self._weights).sum(1)
 
 
 class SmoothUser:
@@ -128,11 +128,10 @@ class SmoothUser:
 
     def _parts(self, rows: Array) -> tuple[Array, Array]:
         ordered, labelled = self._ordered, np.flatnonzero(~self._ordered)
-        ways = (rows - self.ideal.ravel())[:, ordered] / self._counts[ordered]
-        smooth = self._loss(ways - ways.round() * self._cyclic)
-        return self._scales[0] * smooth, self._scales[1] * self._losses[
-            labelled, rows[:, labelled]
-        ].sum(1)
+        differences = (rows - self.ideal.ravel())[:, ordered] / self._counts[ordered]
+        smooth = self._loss(differences - differences.round() * self._cyclic)
+        listed = self._losses[labelled, rows[:, labelled]].sum(1)
+        return self._scales[0] * smooth, self._scales[1] * listed
 
 
 def _ideal_design(space: Space, rng: Rng) -> Array:

@@ -44,11 +44,9 @@ def interacting(space: Space, random: Any) -> Utility:
     """Half of the points come from how the first two genes of each chromosome go together."""
     if space.shape[1] < 2:
         raise ValueError("interacting genes need at least two genes in a chromosome")
-    table, (rows, columns), each = (
-        random_table(space, random, True),
-        space.alleles[:2],
-        100 / space.chromosomes,
-    )
+    table = random_table(space, random, True)
+    rows, columns = space.alleles[:2]
+    each = 100 / space.chromosomes
     drawn = random.random((rows, columns))
     matrix = drawn * drawn * drawn
     matrix *= each / matrix.max()

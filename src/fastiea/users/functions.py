@@ -69,9 +69,8 @@ class CFunction:
     def __call__(self, shown: Array, context: Context) -> Array:
         designs = checks.whole("shown", shown).copy()
         scores, utilities = np.empty((2, len(designs)))
-        judge_by_c(
-            self._addresses.view(np.float64), designs, Moment(*context[:3]), scores, utilities
-        )
+        moment = Moment(context.run, context.round, context.rng)
+        judge_by_c(self._addresses.view(np.float64), designs, moment, scores, utilities)
         return scores
 
     def __reduce__(self) -> NoReturn:
@@ -101,7 +100,7 @@ def judge_for(user: Any, space: Space, size: int) -> Judge:
             raise TypeError(
                 f"{type(user).__name__} has noise and its own scores, so it must define utility"
             )
-        utility = utility if user.noise else None  # it would not know a subclass's own scores
+        utility = None  # it would not know a subclass's own scores
     if is_jitted(scoring) and (utility is None or is_jitted(utility)):
         data = _VALUES.new(
             scaled=space.scales.shape[1], entries=size * math.prod(space.shape), scales=space.scales
@@ -121,7 +120,8 @@ def _python_judge(
     scores: Array,
     utilities: Array,
 ) -> None:
-    position, context = moment.rng._state[0], Context(*moment, np.empty(shown.shape))
+    position = moment.rng._state[0]
+    context = Context(moment.run, moment.round, moment.rng, np.empty(shown.shape))
     values_of(scales, shown.reshape(len(shown), -1), context.values.reshape(len(shown), -1))
     try:
         judged = scoring(shown.copy(), context)

@@ -11,13 +11,13 @@ from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.judging import IDEAL, judge_by_ideal
-from fastiea.kernels.designs.kinds import UNORDERED, new_metric
+from fastiea.kernels.designs.kinds import is_scale, new_metric
 from fastiea.spaces.space import Designs, Space, given_designs
 from fastiea.users.protocol import DataUser, Judge, design_rows
 
 
 class DistanceUser(DataUser):
-    """A user of one space, given by the parts of `judging.IDEAL`."""
+    """A user who scores by distance from a point, given by the parts of `judging.IDEAL`."""
 
     _kernel = staticmethod(judge_by_ideal)
 
@@ -26,7 +26,7 @@ class DistanceUser(DataUser):
         self._noise = checks.non_negative("noise", noise)
         self._shape, self._alleles, self._genes = space.shape, space.alleles, _genes_of(space)
         self._has_numbers = space.has_numbers
-        unordered = np.tile(space.kinds == UNORDERED, space.chromosomes)
+        unordered = np.tile(~is_scale(space.kinds), space.chromosomes)
         rows = np.pad(np.vstack([unordered, by_position]), ((0, 0), (0, LANES)))
         self._data = IDEAL.new(
             length=len(unordered),
@@ -53,6 +53,11 @@ class IdealPoint(DistanceUser):
     The distance is Euclidean, in units of each gene's range, and the short way round a cyclic one.
     Any other allele of an unordered gene is a whole range away. `weights` multiply the squares:
     one for each gene, one for each gene of each chromosome, or a dict by name.
+
+    >>> import fastiea as fi
+    >>> space = fi.Space({"size": fi.Real(8, 72)})
+    >>> fi.users.IdealPoint(space, {"size": 12})(space.encode([[{"size": 12}]])).tolist()
+    [100.0]
     """
 
     def __init__(

@@ -55,7 +55,7 @@ class DataUser(abc.ABC):
 
     @abc.abstractmethod
     def judge_on(self, space: Space) -> Judge:
-        """Its compiled form, once it is known to fit `space`."""
+        """The compiled form of this user. Raises ValueError if it does not fit `space`."""
 
     @abc.abstractmethod
     def _checked_rows(self, designs: Array) -> Array:
@@ -64,10 +64,9 @@ class DataUser(abc.ABC):
     def _judge(self, shown: ArrayLike, context: Context | None) -> Array:
         designs = whole_alleles("shown", shown, self._has_numbers, lists=False)
         rows = self._checked_rows(designs).copy()
-        run, round_, rng = (
-            (0, 1, None) if context is None else (context.run, context.round, context.rng)
-        )
-        moment = Moment(int(run), int(round_), rng if isinstance(rng, Rng) else Rng(rng))
+        context = context or Context(0, 1, None)
+        rng = context.rng if isinstance(context.rng, Rng) else Rng(context.rng)
+        moment = Moment(int(context.run), int(context.round), rng)
         judged = np.empty((2, len(rows)))
         self._kernel(self._data, rows, moment, *judged)
         if not self.noise:

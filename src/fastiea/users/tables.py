@@ -55,7 +55,6 @@ class TableUser(DataUser):
             parts.pair_points[starts[k] : starts[k + 1]] = points.flat
 
     def judge_on(self, space: Space) -> Judge:
-        """Its compiled form, once the tables are known to cover `space`."""
         alleles, (*shape, widest) = space.alleles, self._shape
         if tuple(shape) != space.shape or widest < alleles.max():
             wanted = (*space.shape, int(alleles.max()))
@@ -74,7 +73,7 @@ class TableUser(DataUser):
         return Judge(judge_by_tables, self._data, self.noise > 0, rounding)
 
     def _require_pairs(self, alleles: Array) -> None:
-        """That every matrix covers so many alleles at each position."""
+        """Refuse a matrix of `pairs` that does not cover the alleles of its positions."""
         positions = parts_of(TABLES, self._data).pairs[:, :2]
         for extent, (rows, columns) in zip(self._extents, alleles[positions], strict=True):
             if rows > extent[0] or columns > extent[1]:
@@ -113,6 +112,10 @@ class Utility(TableUser):
     Entries past a gene's allele count are ignored. `pairs` maps two (chromosome, gene) places to
     a matrix of further points for their alleles. `noise` is the standard deviation of a normal
     error on each score.
+
+    >>> import fastiea as fi
+    >>> fi.users.Utility([[[0, 5], [1, 2]]])([[[1, 0]], [[0, 0]]]).tolist()
+    [6.0, 1.0]
     """
 
     def __init__(self, table: ArrayLike, *, pairs: Pairs | None = None, noise: float = 0.0) -> None:

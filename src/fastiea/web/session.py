@@ -266,9 +266,8 @@ class Session:
             return [self._card(search.favourite, caption="Your favourite")]
         last = cards[0] | {"caption": "Your last pick"}
         with contextlib.suppress(ValueError):  # every pick has since been disliked
-            if (best := self._card(search.best(), caption="Our best guess"))["picture"] != last[
-                "picture"
-            ]:
+            best = self._card(search.best(), caption="Our best guess")
+            if best["picture"] != last["picture"]:
                 return [best, last]
         return [last]
 

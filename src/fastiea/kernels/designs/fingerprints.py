@@ -1,4 +1,4 @@
-"""Recognising designs by a hash."""
+"""Recognising designs by a hash of their alleles."""
 
 import numpy as np
 from numba import uint64

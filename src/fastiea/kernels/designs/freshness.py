@@ -14,7 +14,6 @@ from fastiea.kernels.compiler.jit import inline, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.fingerprints import fingerprint, slot_of
-from fastiea.kernels.designs.operators import as_rows
 
 KEPT, REJECTED, DISLIKED = range(3)  # picked or added; shown and not picked; disliked
 
@@ -54,14 +53,19 @@ class Guarding(NamedTuple):
 GUARDING = types.NamedTuple((types.float64[::1], types.float64[::1], types.int64[:, ::1]), Guarding)
 
 
-@short_kernel
-def set_verdict(guarding: Guarding, shown: Array, place: int, verdict: int) -> None:
-    """Record a verdict on one design of a round."""
-    guard, verdicts = parts_of(GUARD, guarding.guard), guarding.verdicts
-    mark = fingerprint(as_rows(shown)[0][place], guard.multipliers)
+@inline
+def set_verdict(guard: Any, verdicts: Array, design: Array, verdict: int) -> None:
+    """Record a verdict on a flat design."""
+    mark = fingerprint(design, guard.multipliers)
     slot = slot_of(verdicts[0], mark)
     verdicts[0, slot], verdicts[1, slot] = mark, verdict
     guard.head.judged = True
+
+
+@short_kernel
+def dislike(guarding: Guarding, design: Array) -> None:
+    """Record that a flat design must not come back."""
+    set_verdict(parts_of(GUARD, guarding.guard), guarding.verdicts, design, int64(DISLIKED))
 
 
 @short_kernel

@@ -1,7 +1,4 @@
-"""The guard, which keeps any algorithm's rounds to the rules, locks, dislikes and repeats.
-
-Its stages all take (guarding, shown, picks, rng) and return an outcome.
-"""
+"""The guard, which keeps any algorithm's rounds to the rules, locks, dislikes and repeats."""
 
 from typing import Any
 
@@ -9,7 +6,7 @@ from numba import int64
 
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.bits.hashing import same_row
-from fastiea.kernels.compiler.jit import inline, kernel, short_kernel
+from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.views import flat_view
 from fastiea.kernels.designs.freshness import (
@@ -30,9 +27,13 @@ from fastiea.kernels.designs.replacing import (
     find_earlier,
     find_near,
     free_designs,
+    tied_gene,
 )
 from fastiea.kernels.designs.rules import RULES, apply_locks, keeps_rules, keeps_rules_with
 from fastiea.kernels.designs.scales import fill_values
+
+# The stages of a round at which the guard acts.
+ADMIT_FIRST, RECORD, BEFORE_STEP, SETTLE = range(4)
 
 # The outcomes. From TOO_TIGHT on, the round cannot be shown.
 FINE = 0
@@ -40,12 +41,6 @@ RAN_OUT = 1  # a search without repeats has had to repeat a design
 CRAMPED = 2  # a large space has had to, since its rules leave so little room
 TOO_TIGHT = 3  # they leave no choice at all
 NO_DESIGN = 4  # none is left, or a rule has raised
-
-
-@short_kernel
-def unguarded(guarding: Guarding, shown: Array, picks: Array, rng: Stream) -> int:
-    """Every stage of a search that needs no guard, so that none of the others is compiled."""
-    return FINE
 
 
 @inline
@@ -56,11 +51,11 @@ def _remember(guard: Any, shown: Array, rows: int, anchor: int) -> None:
     guard.head.remembered, guard.head.anchored = rows, rows > 0
 
 
-@kernel
-def admit_first(guarding: Guarding, shown: Array, picks: Array, rng: Stream) -> int:
+@helper
+def _admit_first(guarding: Guarding, shown: Array, rng: Stream) -> int:
     """Make the first round's random designs uniform over the rules and locks.
 
-    With starting designs to go on from, it leaves those that it cannot find to `settle`.
+    With starting designs to go on from, it leaves those that it cannot find to be settled.
     """
     rules, guard = parts_of(RULES, guarding.rules), parts_of(GUARD, guarding.guard)
     rows, given, judged = as_rows(shown)[0], guard.head.given, guard.head.judged
@@ -75,24 +70,16 @@ def admit_first(guarding: Guarding, shown: Array, picks: Array, rng: Stream) -> 
     return FINE if (found or given) and not rules.head.failed else NO_DESIGN
 
 
-@short_kernel
-def record(guarding: Guarding, shown: Array, picks: Array, rng: Stream) -> int:
+@inline
+def _record(guarding: Guarding, shown: Array, picks: Array) -> None:
     """Keep the picks; and in a search without repeats, reject the rest of their round."""
-    head = parts_of(GUARD, guarding.guard).head
-    if head.freshness == UNSEEN:
-        for place in range(len(shown)):
-            set_verdict(guarding, shown, place, int64(REJECTED))
-    if head.judged:
+    guard, rows = parts_of(GUARD, guarding.guard), as_rows(shown)[0]
+    if guard.head.freshness == UNSEEN:
+        for place in range(len(rows)):
+            set_verdict(guard, guarding.verdicts, rows[place], int64(REJECTED))
+    if guard.head.judged:
         for place in picks:
-            set_verdict(guarding, shown, place, int64(KEPT))
-    return FINE
-
-
-@short_kernel
-def before_step(guarding: Guarding, shown: Array, picks: Array, rng: Stream) -> int:
-    """Remember the round that was answered, with its first pick as the anchor."""
-    _remember(parts_of(GUARD, guarding.guard), shown, len(shown), picks[0])
-    return FINE
+            set_verdict(guard, guarding.verdicts, rows[place], int64(KEPT))
 
 
 @inline
@@ -128,28 +115,53 @@ def _outcome(rules: Any, guard: Any, rows: Array, freshness: int, reused: bool) 
     return NO_DESIGN if freshness > ANY else RAN_OUT if ran_out else FINE
 
 
-@kernel
-def settle(guarding: Guarding, shown: Array, picks: Array, rng: Stream) -> int:
+@helper
+def _settle(guarding: Guarding, shown: Array, rng: Stream) -> int:
     """Replace each design that may not be shown: by a near one, or without an anchor by any."""
     rules, guard = parts_of(RULES, guarding.rules), parts_of(GUARD, guarding.guard)
     rows, verdicts = as_rows(shown)[0], guarding.verdicts
     freshness, reused = guard.head.freshness, False
     near = guard.head.anchored and rules.head.free_genes
     apply_locks(rules, guard.anchor)
-    for k in range(_list_unfit(rules, guard, verdicts, rows)):
-        design = rows[guard.unsettled[k]]
+    unfit = _list_unfit(rules, guard, verdicts, rows)
+    tied = tied_gene(rules, guard.anchor, rng) if unfit and near and rules.head.allowed else -1
+    for k in range(unfit):
+        place = guard.unsettled[k]
+        design = rows[place]
         copy_row(design, guard.proposal)
         while freshness <= ANY and not rules.head.failed:
-            if freshness != guard.head.freshness:  # it may be fresh enough as it was
+            as_it_is = ANY if freshness == VARIED else freshness
+            if freshness != guard.head.freshness:  # it may be fresh enough now
                 copy_row(guard.proposal, design)
-                if keeps_rules(rules, design) and claim(guard, verdicts, design, freshness):
+                if keeps_rules(rules, design) and claim(guard, verdicts, design, as_it_is):
                     break
-            if near and find_near(rules, guard, verdicts, design, freshness, rng):
-                break
-            if find_anywhere(rules, guard, verdicts, design, freshness, rng):
-                break
-            if find_earlier(rules, guard, verdicts, design, freshness):
+            if not reused:  # or else these searches have failed before
+                if near and find_near(rules, guard, verdicts, design, freshness, tied, rng):
+                    break
+                if find_anywhere(rules, guard, verdicts, design, freshness, rng):
+                    break
+            if find_earlier(rules, guard, verdicts, design, as_it_is, place):
                 reused = True
                 break
             freshness += 1
     return _outcome(rules, guard, rows, freshness, reused)
+
+
+@kernel
+def guard_round(stage: int, guarding: Guarding, shown: Array, picks: Array, rng: Stream) -> int:
+    """Act at one stage of a round, and give the outcome."""
+    if stage == ADMIT_FIRST:
+        return _admit_first(guarding, shown, rng)
+    if stage == SETTLE:
+        return _settle(guarding, shown, rng)
+    if stage == RECORD:
+        _record(guarding, shown, picks)
+    else:
+        _remember(parts_of(GUARD, guarding.guard), shown, len(shown), picks[0])
+    return FINE
+
+
+@short_kernel
+def unguarded(stage: int, guarding: Guarding, shown: Array, picks: Array, rng: Stream) -> int:
+    """Stands in for `guard_round` in a search that needs none, which then compiles none."""
+    return FINE

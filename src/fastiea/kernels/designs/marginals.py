@@ -39,7 +39,7 @@ from fastiea.kernels.compiler.simd import (
     where,
 )
 from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
-from fastiea.kernels.designs.kinds import CYCLIC, UNORDERED, fold, folding, the_short_way
+from fastiea.kernels.designs.kinds import CYCLIC, fold, folding, is_scale, the_short_way
 from fastiea.kernels.random.elementary import as_floats, as_words, nearest
 from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, to_bell, to_unit
 
@@ -72,7 +72,7 @@ def plan_marginals(alleles: Array, kinds: Array) -> dict[str, Any]:
     blocks = -(-len(alleles) // LANES)
     counts, padded_kinds = np.ones(blocks * LANES, np.int64), np.zeros(blocks * LANES, np.int64)
     counts[: len(alleles)], padded_kinds[: len(kinds)] = alleles, kinds
-    ordered = padded_kinds != UNORDERED
+    ordered = is_scale(padded_kinds)
     # A list of middling length counts as short if its block would still be half full.
     filled = np.where(ordered | (counts > _LONGEST_SHORT), 0, counts).reshape(-1, LANES).sum(1)
     longest = np.clip(2 * filled // LANES, _ALWAYS_SHORT, _LONGEST_SHORT)

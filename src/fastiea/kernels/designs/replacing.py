@@ -22,7 +22,8 @@ COUNTABLE = 2**16
 """A space of so many designs is searched in full, so that it is known when it is used up."""
 
 FIRST_CLOCKED_TRY = 256
-_NEAR_TRIES, _SLIDES, _FAR_TRIES, _HALVINGS = 64, 48, 4096, 6
+_TIED_SLIDES, _NEAR_TRIES, _SLIDES, _FAR_TRIES = 8, 64, 48, 4096
+_HALVINGS = 6
 _FIRST_SPREAD = 0.02  # it doubles every eight tries
 
 
@@ -31,7 +32,7 @@ def _admit(rules: Any, guard: Any, verdicts: Array, design: Array, freshness: in
     return keeps_rules(rules, design) and claim(guard, verdicts, design, freshness)
 
 
-@helper
+@inline
 def nudge(rules: Any, design: Array, at: int, spread: float, rng: Stream) -> None:
     """Change one gene, unless it is locked."""
     count, kind = gene_of(rules, at)
@@ -39,7 +40,7 @@ def nudge(rules: Any, design: Array, at: int, spread: float, rng: Stream) -> Non
         design[at] = stepped(advance(rng), design[at], count, kind, spread)
 
 
-@helper
+@inline
 def _free_position(rules: Any, rng: Stream) -> int:
     return rules.free[uint64(to_index(advance(rng), rules.head.free_genes))]
 
@@ -87,15 +88,15 @@ def _scan(rules: Any, design: Array, at: int, guess: int, reach: int) -> bool:
 
 
 @helper
-def _slide(rules: Any, design: Array, proposal: Array, spread: float, rng: Stream) -> None:
-    """Move one gene of an allowed design, and make up for it in another, as an equation needs.
+def _slide(rules: Any, design: Array, lead: int, goal: int, spread: float, rng: Stream) -> None:
+    """Move a gene of an allowed design toward `goal`, and make up for that in another gene.
 
     The first move is so short that a scan can find what makes up for it. Then it is doubled, with
-    the last result as the next guess, until it is as long as the proposal's or the scan fails.
+    the last result as the next guess, until the goal is reached or the scan fails.
     """
-    lead, follower = _free_position(rules, rng), _free_position(rules, rng)
+    follower = _free_position(rules, rng)
     count, kind = gene_of(rules, lead)
-    start, base, goal = design[lead], design[follower], proposal[lead]
+    start, base = design[lead], design[follower]
     if goal == start:
         goal = int64(stepped(advance(rng), start, count, kind, spread))
     distance = int64(levels_to(goal, start, count, kind))
@@ -113,21 +114,38 @@ def _slide(rules: Any, design: Array, proposal: Array, spread: float, rng: Strea
         nudge(rules, design, lead, spread / (1 << to_index(advance(rng), 20)), rng)
 
 
+@helper
+def tied_gene(rules: Any, anchor: Array, rng: Stream) -> int:
+    """A random scale, if it can move neither up nor down alone, as in an equation; or else -1."""
+    at = _free_position(rules, rng)
+    count, kind = gene_of(rules, at)
+    level, tied = anchor[at], is_scale(kind)
+    for step in (-1 - count // 16, 1 + count // 16):
+        anchor[at] = min(max(level + step, 0), count - 1)
+        if tied and anchor[at] != level:
+            tied = not keeps_rules(rules, anchor)
+    anchor[at] = level
+    return at if tied else -1
+
+
 @inline
 def find_near(
-    rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int, rng: Stream
+    rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int, tied: int, rng: Stream
 ) -> bool:
     """Retreat toward the anchor by halves; on getting there, start again with genes changed.
 
-    Where that keeps failing, the rule is likely an equation, and the anchor slides along it.
+    Retreating never moves the genes of an equation. So the anchor slides along it instead: first,
+    half of the time, if a `tied` gene is known; and otherwise once retreating has failed.
     """
     halvings, forbids = _HALVINGS, rules.head.forbidden > 0
-    for tries in range(_NEAR_TRIES + _SLIDES):
+    first = -_TIED_SLIDES if tied >= 0 and advance(rng) & uint64(1) else 0
+    for tries in range(first, _NEAR_TRIES + _SLIDES):
         spread = min(_FIRST_SPREAD * (1 << tries % _NEAR_TRIES // 8), 0.5)
-        if tries >= _NEAR_TRIES or tries % 16 == 15:
+        if not 0 <= tries < _NEAR_TRIES:
             if tries <= _NEAR_TRIES:  # later slides go on from the last, to leave used ground
                 copy_row(guard.anchor, design)
-            _slide(rules, design, guard.proposal, spread, rng)
+            lead = tied if tries < 0 else _free_position(rules, rng)
+            _slide(rules, design, lead, guard.proposal[lead], spread, rng)
         elif tries or not (forbids and _mend_forbidden(rules, design, spread, rng)):
             halvings -= 1
             if not (halvings and _retreat(design, guard.anchor, rng)):
@@ -145,10 +163,12 @@ def find_near(
 
 
 @inline
-def find_earlier(rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int) -> bool:
-    """Show a design of the last round again."""
-    for row in range(guard.head.remembered):
-        copy_row(guard.earlier[row], design)
+def find_earlier(
+    rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int, place: int
+) -> bool:
+    """Show a design of the last round again: if possible, the one that stood in this place."""
+    for k in range(guard.head.remembered):
+        copy_row(guard.earlier[(place + k) % guard.head.remembered], design)
         apply_locks(rules, design)
         if _admit(rules, guard, verdicts, design, freshness):
             return True

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypeAlias
 
-from numba import types, uint64
+from numba import int64, types, uint64
 
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.jit import Takes, inline, macro
@@ -122,9 +122,19 @@ def rows_fault(named: Array, rows: int) -> int:
 
 
 @inline
+def _extent(array: Array) -> tuple[int, int]:
+    """The addresses that an array spans. A vector may be strided, or run backward."""
+    start, span = int64(array.ctypes.data), array.nbytes
+    if array.ndim == 1 and span:
+        reach = (len(array) - 1) * array.strides[0]
+        start, span = start + min(reach, 0), abs(reach) + array.itemsize
+    return start, start + span
+
+
+@inline
 def overlap_fault(a: Array, b: Array) -> int:
-    first, second = a.ctypes.data, b.ctypes.data
-    return OVERLAPPING * (max(first, second) < min(first + a.nbytes, second + b.nbytes))
+    (a_start, a_end), (b_start, b_end) = _extent(a), _extent(b)
+    return OVERLAPPING * (max(a_start, b_start) < min(a_end, b_end))
 
 
 @inline

@@ -17,6 +17,7 @@ from fastiea.kernels.compiler.simd import LANES, bits_of, load, minimum, splat, 
 from fastiea.kernels.compiler.views import flat_view, retyped, stack_array
 from fastiea.kernels.designs.kinds import the_short_way
 from fastiea.kernels.designs.operators import as_rows, cross_picks
+from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.random.elementary import as_floats
 from fastiea.kernels.steps.sga import adapt, mutate_children, mutation_parts
 
@@ -28,8 +29,8 @@ FPGA = Layout(
         **mutation_parts(genes),
         "population": int,
         "in_ranges": int,  # whether distances are in units of each gene's range
-        "free_genes": int,
-        "free": (int64, length),  # first, the positions that are not locked
+        "locked": int,  # whether any position is
+        "locks": (int64, length),
         "alleles": (int64, genes),
         "bred": (uint64, packs, chromosomes, genes),  # copies of each pick, then the children
         "least": (uint64, 2 * leaves),  # see `_hold_knockout`; `leaves` is a power of 2
@@ -40,21 +41,20 @@ FPGA = Layout(
 
 
 @inline
-def _nearer_in_alleles(pack: Array, first: Array, second: Array, free: Array) -> Word:
+def _nearer_in_alleles(pack: Array, first: Array, second: Array) -> Word:
     """Step 3: the squared distances to the nearer pick. Squares sort as the distances do."""
     to_first = to_second = splat(uint64(0))
-    for position in free:
-        at = position * LANES
+    for at in range(0, len(pack), LANES):
         to_first += square(load(pack, at) - load(first, at))
         to_second += square(load(pack, at) - load(second, at))
     return minimum(to_first, to_second)
 
 
 @inline
-def _nearer_in_ranges(pack: Array, first: Array, second: Array, free: Array, metric: Array) -> Word:
+def _nearer_in_ranges(pack: Array, first: Array, second: Array, metric: Array) -> Word:
     """Those distances in units of each gene's range, as the bits of floats, which sort alike."""
     to_first = to_second = splat(0.0)
-    for position in free:
+    for position in range(len(pack) // LANES):
         unit, period, frequency = metric[0, position], metric[1, position], metric[2, position]
         at = position * LANES
         a = the_short_way(as_floats(load(pack, at) - load(first, at)), period, frequency) * unit
@@ -121,12 +121,16 @@ def fpga_step(
 
     packs, _ = as_rows(bred)
     first, second = packs[0], packs[kept - 1]
-    free = flat_view(parts.free, 0, parts.head.free_genes)
+    if parts.head.locked:  # or changes that are never shown would count as distance
+        for at, lock in enumerate(parts.locks):
+            if lock != FREE:
+                for pack in packs:
+                    store(pack, at * LANES, splat(uint64(lock)))
     for k in range(len(packs) - kept):
         if parts.head.in_ranges:
-            distances = _nearer_in_ranges(packs[kept + k], first, second, free, parts.metric)
+            distances = _nearer_in_ranges(packs[kept + k], first, second, parts.metric)
         else:
-            distances = _nearer_in_alleles(packs[kept + k], first, second, free)
+            distances = _nearer_in_alleles(packs[kept + k], first, second)
         store(parts.least, parts.head.leaves + k * LANES, distances)
     _hold_knockout(parts.least, parts.nearest, children)
     for row in range(len(designs)):

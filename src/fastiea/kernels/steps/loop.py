@@ -13,7 +13,7 @@ from fastiea.kernels.compiler.jit import kernel, short_kernel
 from fastiea.kernels.compiler.rng_type import RNG
 from fastiea.kernels.control import CANCELLED, SHORTAGE, claim_runs
 from fastiea.kernels.designs.freshness import GUARDING
-from fastiea.kernels.designs.guard import FINE, TOO_TIGHT
+from fastiea.kernels.designs.guard import FINE, RECORD, SETTLE, TOO_TIGHT
 from fastiea.kernels.designs.judging import Moment
 from fastiea.kernels.designs.rules import GUIDANCE, Guidance
 from fastiea.kernels.steps.round import (
@@ -38,7 +38,7 @@ START = types.void(_FLOATS, _INTEGERS, _DESIGNS, RNG)
 STEP = types.void(_FLOATS, _INTEGERS, _DESIGNS, _INTEGERS, _FLOATS, RNG)
 STEP_WITH_KINDS = types.void(*STEP.args, _INTEGERS)
 STEER = types.void(_FLOATS, _INTEGERS, _DESIGNS, GUIDANCE, RNG)
-GUARD_STAGE = types.int64(GUARDING, _DESIGNS, _INTEGERS, RNG)
+GUARD_STAGE = types.int64(types.int64, GUARDING, _DESIGNS, _INTEGERS, RNG)
 JUDGE = types.void(_FLOATS, _DESIGNS, MOMENT, _FLOATS, _FLOATS)
 
 
@@ -103,7 +103,7 @@ def play_runs(
                         stages, setup, work.state, shown, picks, scores, work.guidance, round_ == 1
                     )
                     if setup.guarded and outcome == FINE:
-                        outcome = stages.settle(setup.guarding, shown, picks, rng)
+                        outcome = stages.guard(SETTLE, setup.guarding, shown, picks, rng)
                     if outcome >= TOO_TIGHT:
                         return outcome, run, round_
                     if outcome != FINE:
@@ -118,7 +118,7 @@ def play_runs(
                     if plan.picks_only:
                         score_picks(picks, scores)
                     if setup.guarded:
-                        stages.record(setup.guarding, shown, picks, rng)
+                        stages.guard(RECORD, setup.guarding, shown, picks, rng)
                 plan.best[row, round_ - 1] = best
                 if noisy:
                     plan.picked[row, round_ - 1] = work.utilities[picks[0]]

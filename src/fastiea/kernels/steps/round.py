@@ -1,6 +1,6 @@
 """One round of a search. `Search` and `simulate` both play it from here.
 
-A round is the guard's `record` of the last answer, `propose_round`, and the guard's `settle`. Only
+A round is the guard's RECORD of the last answer, `propose_round`, and the guard's SETTLE. Only
 the proposal touches the algorithm's state, so replaying proposals alone rebuilds that state.
 
 The algorithm's and the guard's stages come as arguments. So this code runs as plain Python or
@@ -21,7 +21,7 @@ from fastiea.kernels.compiler.scalars import unpredictable
 from fastiea.kernels.compiler.simd import LANES, any_set, load_first, splat
 from fastiea.kernels.compiler.views import flat_view
 from fastiea.kernels.designs.freshness import Guarding
-from fastiea.kernels.designs.guard import FINE, NO_DESIGN
+from fastiea.kernels.designs.guard import ADMIT_FIRST, BEFORE_STEP, FINE, NO_DESIGN
 from fastiea.kernels.designs.operators import copy_row, randomise_designs
 from fastiea.kernels.designs.rules import RULES, Guidance
 from fastiea.kernels.random.splitmix import advance, to_index, word_at
@@ -38,10 +38,7 @@ class Stages(NamedTuple):
     start: Any
     step: Any
     steer: Any
-    admit_first: Any
-    record: Any
-    before_step: Any
-    settle: Any
+    guard: Any
 
 
 class Setup(NamedTuple):
@@ -52,7 +49,7 @@ class Setup(NamedTuple):
     trusted: bool  # whether its step is built in, and so needs no checks
     alleles: Array
     lent_alleles: Array  # a copy, which an algorithm's own code may spoil
-    limits: Array  # the last allele of every gene of a round, flat
+    limits: Array  # the last allele of every gene of a round, flat; empty if trusted
     initial: Array
     step_extras: Any  # (kinds,) for a step that takes them, and otherwise ()
     guarding: Guarding
@@ -74,12 +71,12 @@ def propose_round(
     alleles, rng = setup.lent_alleles, setup.rng
     if opening:
         first_round(shown, setup.alleles, setup.initial, rng)
-        if setup.guarded and stages.admit_first(setup.guarding, shown, picks, rng) != FINE:
+        if setup.guarded and stages.guard(ADMIT_FIRST, setup.guarding, shown, picks, rng) != FINE:
             return NO_DESIGN
         stages.start(state, alleles, shown, rng)
     else:
         if setup.guarded:
-            stages.before_step(setup.guarding, shown, picks, rng)
+            stages.guard(BEFORE_STEP, setup.guarding, shown, picks, rng)
         stages.step(state, alleles, shown, picks, scores, rng, *setup.step_extras)
     if setup.steered:
         restore_guidance(setup.alleles, alleles, guidance)
