@@ -19,13 +19,15 @@ from fastiea.evolving.evolution import evolve
 from fastiea.evolving.runs import Runs
 from fastiea.kernels.designs.kinds import Kind
 from fastiea.rng import Rng
+from fastiea.searching.choices import read_choices
 from fastiea.searching.search import Search
 from fastiea.simulating.benchmark import Benchmark, benchmark
 from fastiea.simulating.comparison import Comparison
 from fastiea.simulating.experiment import compare, grid
 from fastiea.simulating.results import Result
 from fastiea.simulating.simulation import simulate
-from fastiea.spaces.genes import Ordered, Real
+from fastiea.spaces.genes import Ordered
+from fastiea.spaces.numbers import Integer, Normal, Real
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 
@@ -44,7 +46,9 @@ __all__ = [
     "AppearanceArray",
     "Benchmark",
     "Comparison",
+    "Integer",
     "Kind",
+    "Normal",
     "Ordered",
     "PackedBits",
     "PreferenceLearner",
@@ -68,6 +72,7 @@ __all__ = [
     "pack",
     "plots",
     "problems",
+    "read_choices",
     "reference",
     "reproduce",
     "select",

@@ -85,20 +85,21 @@ def taste(search: Search | Table) -> "Figure":
     rows = (
         search.taste() if isinstance(search, Search) else checks.instance("search", search, Table)
     )
-    genes: dict[str, dict[int, list[dict[str, Any]]]] = {}
+    genes: dict[str, dict[int | str, list[dict[str, Any]]]] = {}
     for row in rows:
         genes.setdefault(row["gene"], {}).setdefault(row["chromosome"], []).append(row)
     figure, axes = _panels(list(genes), sharey=True)
     for ax, chromosomes in zip(axes, genes.values(), strict=True):
         marks = [
-            _draw_points(ax, part, (k + 0.5) / len(chromosomes)) for k, part in chromosomes.items()
+            _draw_points(ax, part, (k + 0.5) / len(chromosomes))
+            for k, part in enumerate(chromosomes.values())
         ]
     figure.supylabel("Points")
     if len(marks) > 1:
         _legend(
             figure,
             marks,
-            [f"chromosome {k}" for k in chromosomes],
+            [k if isinstance(k, str) else f"chromosome {k}" for k in chromosomes],
             loc="outside upper center",
             ncols=5,
         )

@@ -187,7 +187,7 @@ def test_a_very_tight_rule_gives_fresh_rounds_whatever_the_clock(monkeypatch):
 
     space = fi.Space([fi.Real(0, 1)] * 10, allowed=lambda values: abs(values - 0.5).max() < 0.002)
     first = rounds()
-    monkeypatch.setattr("fastiea.spaces.guard._PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("fastiea.spaces.callbacks._PATIENCE_SECONDS", 0)
     assert rounds() == first
 
 

@@ -14,12 +14,13 @@ from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.appearance import appearance_reset, appearance_size, count_cells
 from fastiea.kernels.designs.clones import at_most_designs, new_clone_remover
-from fastiea.kernels.designs.kinds import is_scale, new_metric
+from fastiea.kernels.designs.kinds import is_scale
 from fastiea.kernels.designs.marginals import MARGINALS, make_uniform, plan_marginals
 from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.designs.scales import first_spread
 from fastiea.kernels.steps import capm, fpga, pbil, sga
-from fastiea.spaces.space import Space, free_genes
+from fastiea.spaces.designs import free_genes
+from fastiea.spaces.space import Space
 
 HIGHEST_DEFAULT_MU = 0.7
 _FEW_LEVELS = 8
@@ -46,7 +47,7 @@ class _Classic(Algorithm):
 
     def rate(self, space: Space) -> float:
         """The chance that a gene mutates: `mu`, or by default a rate that suits the space."""
-        return self._rate(space, np.ones(space.shape, bool))
+        return self._rate(space, free_genes(space, None))
 
     def defaults_on(self, space: Space) -> dict[str, Any]:
         return {"mu": self.rate(space)} if self.mu is None else {}
@@ -68,8 +69,8 @@ class _Classic(Algorithm):
         varying = free.any(1)
         return {
             "mu": self._rate(space, free),
-            "locked": locks is not None,
-            "locks": FREE if locks is None else locks.ravel(),
+            "locked": not free.all(),
+            "locks": np.where(free, FREE, 0 if locks is None else locks.clip(0)).ravel(),
             "varying": np.count_nonzero(varying),
             "teachers": np.argsort(~varying, kind="stable"),
         }
@@ -173,7 +174,7 @@ class FPGA(_Breeding):
             leaves=max(1 << (population - 1).bit_length(), LANES),
             alleles=space.alleles.repeat(LANES),
             length=math.prod(space.shape),
-            metric=new_metric(space.alleles, space.kinds, space.chromosomes),
+            metric=space.metric,
             **self._mutation(space, LANES),
         )
 
@@ -277,13 +278,16 @@ class CAPM(_Breeding):
             array_size=appearance_size(len(bins), cells),
             chromosomes=space.chromosomes,
             alleles=space.alleles,
-            distinct_start=not space.has_rules,  # which would favour designs with many neighbours
+            # Under rules or conditions, that would favour designs with many neighbours.
+            distinct_start=not (space.has_rules or space.has_conditions) and space.varies.all(),
             uniform=self.uniform,
             oriented=self.oriented,
             mutate_elites=self.mutate_elites,
             **values,
         )
-        appearance_reset(parts_of(capm.CAPM, state).array, bins, self.alpha)
+        array = parts_of(capm.CAPM, state).array
+        appearance_reset(array, bins, self.alpha)
+        count_cells(array, bins[space.varies])
         return state
 
     @property

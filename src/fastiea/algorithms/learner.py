@@ -1,12 +1,17 @@
 """The preference learner."""
 
 import dataclasses
+import math
+
+import numpy as np
 
 from fastiea._support.aliases import Array
 from fastiea.algorithms.protocol import Algorithm, laid_out
 from fastiea.kernels.compiler.layout import parts_of
-from fastiea.kernels.learning.model import MODEL, first_values
+from fastiea.kernels.learning.model import MODEL, first_values, observe
+from fastiea.kernels.learning.sampler import advance_chains
 from fastiea.kernels.steps import learner
+from fastiea.rng import Rng
 from fastiea.spaces.space import Space
 
 
@@ -35,6 +40,7 @@ class PreferenceLearner(Algorithm):
             learner.LEARNER,
             "the learner's model",
             model_size=len(model),
+            length=math.prod(space.shape),
             cells=space.chromosomes * int(parts.head["alleles"]),
             labels=len(parts.labels),
             axes=len(parts.axes),
@@ -50,6 +56,21 @@ class PreferenceLearner(Algorithm):
     def _shows_no_twins(self) -> bool:
         return True
 
+    @property
+    def _learns_from_all(self) -> bool:
+        return self.step is learner.learner_step
+
+    def _observe(self, state: Array, designs: Array, scores: Array, pick: Array, rng: Rng) -> None:
+        parts = parts_of(learner.LEARNER, state)
+        parts_of(MODEL, parts.model).head["round"] += 1
+        parts.pick[:] = pick.ravel()
+        # A round that is larger than its own is taken in parts, each with the best design.
+        best, *others = np.argsort(-scores, kind="stable")
+        for first in range(0, len(others) if self.size > 1 else 0, max(self.size - 1, 1)):
+            places = [best, *others[first : first + self.size - 1]]
+            observe(parts.model, designs[places], scores[places])
+        advance_chains(parts.model, learner.MOST_LEAPS, True, rng)
+
     def best_guess(self, state: Array) -> Array | None:
         parts = parts_of(learner.LEARNER, state)
         head = parts_of(MODEL, parts.model).head
@@ -58,5 +79,5 @@ class PreferenceLearner(Algorithm):
 
 def new_model(space: Space, size: int, memory: int) -> Array:
     """A model that has seen nothing, with room for `memory` answers to rounds of `size`."""
-    values = first_values(space.alleles, space.kinds, space.chromosomes)
+    values = first_values(space.alleles, space.kinds, space.varies, space.chromosomes)
     return laid_out(MODEL, "the learner's model", shown=size, memory=memory, **values)

@@ -101,6 +101,15 @@ class Algorithm(abc.ABC):
         """Whether the guard must keep the designs of a round distinct."""
         return False
 
+    @property
+    def _learns_from_all(self) -> bool:
+        """Whether it learns from "no difference", as a step with no picks, and from `observe`."""
+        return False
+
+    def _observe(self, state: Array, designs: Array, scores: Array, pick: Array, rng: Rng) -> None:
+        """If it `_learns_from_all`: take in an answer from outside, and go on from `pick`."""
+        raise NotImplementedError
+
     def _heed_locks(self, state: Array, space: Space, locks: Array | None) -> None:  # noqa: B027
         """Make a state vary the free genes as it would in a space of those alone."""
 

@@ -9,17 +9,21 @@ import numpy as np
 
 from fastiea._support.aliases import Array
 from fastiea.algorithms import CAPM, Algorithm, is_built_in
-from fastiea.kernels.designs.guard import guard_round, unguarded
+from fastiea.kernels.designs.guard import unguarded
 from fastiea.kernels.steps.round import BAD_DESIGNS, Setup, Stages, keep_round
 from fastiea.rng import Rng
 from fastiea.spaces.guard import Guard
 from fastiea.spaces.space import Space
 
 
-def guard_for(algorithm: Algorithm, space: Space, initial: Array, repeats: bool) -> Guard:
+def guard_for(
+    algorithm: Algorithm, space: Space, initial: Array, repeats: bool, max_step: dict[str, float]
+) -> Guard:
     """The guard of one search."""
     twins = not algorithm._shows_no_twins
-    guard = Guard(space, algorithm.size, repeats=repeats, twins=twins, given=len(initial))
+    guard = Guard(
+        space, algorithm.size, repeats=repeats, twins=twins, given=len(initial), max_step=max_step
+    )
     if not twins and not isinstance(algorithm, CAPM):  # which removes a plain space's clones itself
         guard.activate()
     return guard
@@ -30,7 +34,7 @@ def stages_of(algorithm: Algorithm, guard: Guard, compiled: bool = False) -> Sta
     own = algorithm.start, algorithm.step, algorithm.steer
     checked = own if compiled or is_built_in(algorithm) else map(_in_place, own)
     start, step, steer = checked
-    return Stages(start, step, steer, guard_round if guard.active else unguarded)
+    return Stages(start, step, steer, guard.kernel if guard.active else unguarded)
 
 
 def setup_of(algorithm: Algorithm, guard: Guard, initial: Array) -> Setup:

@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,18 +13,20 @@ from fastiea.algorithms.rounds import guard_for
 from fastiea.kernels.designs.guard import FINE, RAN_OUT
 from fastiea.kernels.steps.round import STEERING, TIES, choose_picks, seek, stream_key
 from fastiea.rng import Rng
-from fastiea.searching.history import PENDING, STEERED, TOLD, UNDONE, History, Showing, frozen
+from fastiea.searching.history import PENDING, SAME, STEERED, TOLD, UNDONE, History, Showing, frozen
 from fastiea.searching.replay import Draw, Player
+from fastiea.spaces.catalogue import Catalogue
+from fastiea.spaces.designs import checked_designs, under_locks
 from fastiea.spaces.guard import SHORTAGES, TooTight
 from fastiea.spaces.nearest import nearest_allowed
-from fastiea.spaces.space import checked_designs, under_locks
 
 
 class _Answer(NamedTuple):
     """An answer, lock or added design that still stands."""
 
     entry: int  # the place in the history of the showing that it ended
-    draw: Draw  # how that showing came about
+    steps: int  # the draws that had led to that showing
+    draw: Draw  # and the last of them
 
 
 class Course:
@@ -34,8 +37,10 @@ class Course:
         check_algorithm(algorithm, history.space)
         self.history = history
         self.answers: list[_Answer] = []
-        self._draws = [Draw()]
-        self._guard = guard_for(algorithm, history.space, history.initial, history.repeats)
+        self._draws = [Draw(anchor=history.initial[0] if len(history.initial) else None)]
+        self._guard = guard_for(
+            algorithm, history.space, history.initial, history.repeats, history.max_step
+        )
         self._verdicts_stale = True
         if any(entry.dislikes for entry in entries):
             self._guard.activate()
@@ -45,19 +50,19 @@ class Course:
             self._guard.require("initial", history.initial)
         for index, entry in enumerate(entries):
             if entry.status not in (PENDING, UNDONE):
-                following = entries[min(index + 1, len(entries) - 1)]
-                self._stand(index, *self._draw_after(entry, following.locks))
-        round_, draw = len(self._draws), self._draws[-1]
-        self._player = Player(history, self._guard, round_)
-        if entries and entries[-1].status == PENDING:
-            self._player.play(self._draws, round_, draw)
+                self._stand(index, *self._draw_after(entry, self._following(index).locks))
+        steps, draw = len(self._draws), self._draws[-1]
+        self._player = Player(history, self._guard, steps)
+        if not entries or entries[-1].status != PENDING:
+            rounds = sum(entry.status in (TOLD, SAME) for entry in entries)
+            entries.append(self._drawn(rounds + 1, steps, draw))
+        elif len(self.pending.designs):
+            self._player.play(self._draws, steps, draw)
             self._keep_to_rules()
-        else:
-            entries.append(self._drawn(round_, draw))
 
     @property
     def pending(self) -> Showing:
-        """The current round. It has no designs if it could not be drawn."""
+        """The current round. It has no designs if it has yet to be drawn, or could not be."""
         return self.history.entries[-1]
 
     def show(self) -> Showing:
@@ -65,7 +70,7 @@ class Course:
         pending = self.history.entries[-1]
         if pending.shown_at is None:
             if not len(pending.designs):
-                pending = self._drawn(pending.round, self._draws[-1])
+                pending = self._drawn_again()
             pending = self.history.entries[-1] = pending.shown_now()
         return pending
 
@@ -89,33 +94,50 @@ class Course:
         return tuple(liked[chosen].tolist())
 
     def answer(self, answered: Showing) -> None:
-        """End the pending showing with picks, dislikes or a skip, and draw the next."""
-        round_, draw = self._draw_after(answered, answered.locks)
+        """End the pending showing with any answer or a skip, and draw the next."""
+        steps, draw = self._draw_after(answered, answered.locks)
+        round_ = answered.round + (answered.status in (TOLD, SAME))
         try:
             if self._guard.active or answered.dislikes:
                 self._refresh_verdicts()
                 self._record(answered, None)
-            following = self._drawn(round_, draw)
+            following = self._drawn(round_, steps, draw)
         except BaseException as error:
             self._verdicts_stale = True
             if answered.skipped or not isinstance(error, TooTight):
                 raise
             following = Showing(round_, answered.designs[:0], draw.locks)  # `show` will say why
-        self._commit(answered, following, draw)
+        self._commit(answered, following, steps, draw)
+
+    def observe(self, observed: Showing) -> None:
+        """Put an answer from outside before the pending showing."""
+        history, entries = self.history, self.history.entries
+        if self.pending.shown_at and history.favourite:
+            showing, place = history.favourite
+            history.favourite = showing + (showing == len(history.showings)), place
+        entries.insert(-1, observed)
+        self._stand(len(entries) - 2, *self._draw_after(observed, self._draws[-1].locks))
+        self._redraw_if_unseen()
 
     def lock(self, locks: Array | None) -> None:
         """Put new locks in force. A round that nobody has seen is simply drawn again."""
         pending = self.pending
-        round_, draw = self._draw_after(pending._replace(status=STEERED), locks)
+        steps, draw = self._draw_after(pending._replace(status=STEERED), locks)
         if pending.shown_at is None:
-            self._steer(self._drawn(round_, draw), draw)
+            self._steer(self._drawn(pending.round, steps, draw), draw)
             return
-        self._player.play(self._draws, round_, draw)  # so that the algorithm hears of them
-        following = Showing(round_, pending.designs, locks, ran_out=pending.ran_out)
-        if not np.array_equal(designs := under_locks(pending.designs, locks), pending.designs):
+        self._player.play(self._draws, steps, draw)  # so that the algorithm hears of them
+        following = Showing(pending.round, pending.designs, locks, ran_out=pending.ran_out)
+        space, rng = self.history.space, self.stream(STEERING, len(self.answers))
+        designs = under_locks(space, pending.designs, locks)
+        if not np.array_equal(designs, pending.designs):
             distinct = len(np.unique(pending.designs, axis=0)) == len(designs)
-            rng = self.stream(STEERING, len(self.answers))
-            following = self._settled(designs, round_, draw, distinct, rng)
+            if space.has_conditions:  # a gene that comes to apply takes a random allele
+                random = (rng.random(designs.shape) * space.alleles).astype(np.int64)
+                filled = np.where(np.isnan(space.values(pending.designs)), random, pending.designs)
+                designs = under_locks(space, filled, locks)
+            self._guard.exempt(pending.added)
+            following = self._settled(designs, pending.round, draw, distinct, rng)
         added = tuple(k for k in pending.added if np.array_equal(designs[k], pending.designs[k]))
         self._steer(following._replace(added=added).shown_now(), draw)
 
@@ -125,13 +147,14 @@ class Course:
         self._guard.lock(pending.locks)
         self._guard.require("the design", design[None])
         if not len(pending.designs):
-            pending = self._drawn(pending.round, self._draws[-1])
+            pending = self._drawn_again()
         present = np.flatnonzero((pending.designs == design).all((1, 2))).tolist()
         free = [k for k in range(len(pending.designs)) if k not in pending.added]
         if place is None:
             place = [*present, *reversed(free), *pending.added][0]
         # A copy elsewhere changes places with it, unless that one was added too and twins may be.
-        movable = [k for k in present if k in free or not self.history.repeats]
+        twins = self.history.repeats and not isinstance(self.history.space, Catalogue)
+        movable = [k for k in present if k in free or not twins]
         moved = movable[0] if movable and place not in present else place
         designs = pending.designs.copy()
         designs[moved] = designs[place]
@@ -145,12 +168,15 @@ class Course:
         answer, entries = self.answers.pop(), self.history.entries
         undone = entries[answer.entry]
         entries[answer.entry] = undone._replace(status=UNDONE)
+        self._draws[answer.steps - 1 :] = [answer.draw]
+        if undone.observed:
+            self._redraw_if_unseen()
+            return
         entries[-1] = entries[-1].ended(UNDONE)
         order = undone.order if undone.status == STEERED else None
         entries.append(undone.unanswered()._replace(order=order))
-        self._draws[undone.round - 1 :] = [answer.draw]
-        if undone.status != TOLD:  # its state was replaced
-            self._player.play(self._draws, undone.round, answer.draw)
+        if undone.status != TOLD:  # its state may have been replaced
+            self._player.play(self._draws, answer.steps, answer.draw)
         self._verdicts_stale = True
         self._keep_to_rules()
 
@@ -160,18 +186,20 @@ class Course:
 
     def best(self) -> Array:
         """The algorithm's guess, or the latest first pick: under the locks, not disliked."""
+        space, locks, standing = self.history.space, self.pending.locks, self.standing()
         state = self._player.replay.state_after(self._draws, len(self._draws))
         guess = self.history.algorithm.best_guess(frozen(state.view()))
-        self._guard.lock(self.pending.locks)
+        self._guard.lock(locks, limits=False)
         self._refresh_verdicts()
-        picks = (each.designs[place] for each in reversed(self.standing()) for place in each.picks)
-        guesses = checked_designs("best_guess", self.history.space, guess, 1)
-        for design in itertools.chain(guesses, picks):
-            wanted = under_locks(design, self.pending.locks)
-            if not self._guard.dislikes(wanted) and (
-                len(self.pending.designs) or self._guard.permits(wanted)
-            ):
-                return nearest_allowed(self._guard, wanted, self.pending.designs)
+        own = (each for each in reversed(standing) if not each.observed)
+        picks = (each.designs[place] for each in own for place in each.picks)
+        # After "no difference" alone, the starting design is as good as any.
+        start = self.history.initial[: any(each.status == SAME for each in standing)]
+        for design in itertools.chain(checked_designs("best_guess", space, guess, 1), picks, start):
+            wanted = under_locks(space, design, locks)
+            found = nearest_allowed(self._guard, wanted, self.pending.designs)
+            if found is not None:
+                return found
         raise ValueError("there is no design to recommend until one is picked, and not disliked")
 
     def snapshot(self) -> tuple[Any, ...]:
@@ -187,27 +215,48 @@ class Course:
     def _keep_to_rules(self) -> None:
         """Draw the pending round again if it breaks a rule that is stricter than when saved."""
         pending, entries = self.pending, self.history.entries
-        self._guard.lock(pending.locks)
+        self._guard.lock(pending.locks, limits=False)
         if self.history.space.allowed is None or all(map(self._guard.permits, pending.designs)):
             return
-        drawn = self._drawn(pending.round, self._draws[-1])
+        drawn = self._drawn_again()
         designs = drawn.designs.copy()
+        self._guard.lock(pending.locks, limits=False)
         added = [k for k in pending.added if self._guard.permits(pending.designs[k])]
         designs[added] = pending.designs[added]
         entries[-1] = pending.ended(UNDONE)
         entries.append(drawn._replace(designs=frozen(designs), added=tuple(added)))
 
     def _draw_after(self, ended: Showing, locks: Array | None) -> tuple[int, Draw]:
-        """The round that an answer leads to, and its draw."""
+        """The algorithm's steps after an answer, and the draw of the last."""
+        steps, draw = len(self._draws), self._draws[-1]
+        learns = self.history.algorithm._learns_from_all
         disliked = (ended,) if ended.dislikes else ()
         if ended.status == TOLD:
-            return ended.round + 1, Draw(ended, 0, disliked, locks)
-        draw = self._draws[-1]
+            return steps + 1, Draw(ended, 0, disliked, locks, ended.designs[ended.picks[0]])
+        if ended.status == SAME and learns:
+            return steps + 1, Draw(ended, locks=locks, anchor=draw.anchor)
+        if ended.observed:
+            return steps, draw._replace(observed=(*draw.observed, ended)) if learns else draw
         skips = draw.skips + (ended.status != STEERED)
-        return ended.round, Draw(draw.told, skips, draw.disliked + disliked, locks)
+        return steps, draw._replace(skips=skips, disliked=draw.disliked + disliked, locks=locks)
 
-    def _drawn(self, round_: int, draw: Draw) -> Showing:
-        designs = self._player.play(self._draws, round_, draw)
+    def _redraw_if_unseen(self) -> None:
+        """After a change to what the learner has observed, put off drawing until it is asked."""
+        pending = self.pending
+        if self.history.algorithm._learns_from_all and not (pending.shown_at or pending.added):
+            self.history.entries[-1] = Showing(pending.round, pending.designs[:0], pending.locks)
+
+    def _following(self, index: int) -> Showing:
+        """The search's own showing after this entry, or that entry if there is none."""
+        entries = self.history.entries
+        later = (entries[k] for k in range(index + 1, len(entries)) if not entries[k].observed)
+        return next(later, entries[index])
+
+    def _drawn_again(self) -> Showing:
+        return self._drawn(self.pending.round, len(self._draws), self._draws[-1])
+
+    def _drawn(self, round_: int, steps: int, draw: Draw) -> Showing:
+        designs = self._player.play(self._draws, steps, draw)
         return self._settled(designs, round_, draw, False, self._player.replay.setup.rng)
 
     def _settled(
@@ -223,30 +272,35 @@ class Course:
     def _steer(self, following: Showing, draw: Draw) -> None:
         ended = self.pending.ended(STEERED)
         following = following._replace(order=ended.order)  # the rest of the round stays put
-        self._commit(ended, following, draw)
+        self._commit(ended, following, len(self._draws), draw)
         self._verdicts_stale = True
 
-    def _commit(self, ended: Showing, following: Showing, draw: Draw) -> None:
-        self._stand(len(self.history.entries) - 1, following.round, draw)
+    def _commit(self, ended: Showing, following: Showing, steps: int, draw: Draw) -> None:
+        self._stand(len(self.history.entries) - 1, steps, draw)
         self.history.entries[-1:] = ended, following
 
-    def _stand(self, entry: int, round_: int, draw: Draw) -> None:
-        self.answers.append(_Answer(entry, self._draws[-1]))
-        self._draws[round_ - 1 :] = [draw]
+    def _stand(self, entry: int, steps: int, draw: Draw) -> None:
+        self.answers.append(_Answer(entry, len(self._draws), self._draws[-1]))
+        self._draws[steps - 1 :] = [draw]
 
     def _refresh_verdicts(self) -> None:
         """After anything but a new answer, give the guard the standing answers again."""
         if self._verdicts_stale:
             self._guard.forget()
             for answer in self.answers:
-                ended, following = self.history.entries[answer.entry : answer.entry + 2]
-                self._record(ended, following if ended.status == STEERED else None)
+                ended = self.history.entries[answer.entry]
+                self._record(
+                    ended, self._following(answer.entry) if ended.status == STEERED else None
+                )
             self._verdicts_stale = False
 
     def _record(self, ended: Showing, steered: Showing | None) -> None:
         """Tell the guard what may not come back after an answer, or after a round was steered."""
-        if ended.shown_at:
-            self._guard.record(ended.designs, ended.picks, ended.dislikes, self._rng)
+        if ended.shown_at and not ended.observed:
+            kept: Sequence[int] = (
+                (0,) if ended.same else ended.picks
+            )  # the first design is the one that stands
+            self._guard.record(ended.designs, kept, ended.dislikes, self._rng)
         if steered:  # what stays in the round has yet to be judged
             kept = steered.added if self.history.repeats else range(len(steered.designs))
             self._guard.record(steered.designs, kept, (), self._rng)

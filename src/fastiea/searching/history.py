@@ -21,8 +21,8 @@ from fastiea.kernels.steps.round import score_picks
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 
-STATUSES = ("pending", "told", "skipped", "disliked", "steered", "undone")
-PENDING, TOLD, SKIPPED, ONLY_DISLIKED, STEERED, UNDONE = STATUSES
+STATUSES = ("pending", "told", "skipped", "disliked", "steered", "undone", "same", "observed")
+PENDING, TOLD, SKIPPED, ONLY_DISLIKED, STEERED, UNDONE, SAME, OBSERVED = STATUSES
 
 
 class Showing(NamedTuple):
@@ -41,11 +41,13 @@ class Showing(NamedTuple):
     scores: Array | None = None
     dislikes: tuple[int, ...] = ()
     skipped: bool = False  # even if that was undone
+    same: bool = False  # whether the answer was "no difference", likewise
+    observed: bool = False  # whether the round came from outside, likewise
 
     @property
     def answered(self) -> bool:
-        """Whether the person picked, disliked or skipped, even if that was undone."""
-        return bool(self.picks or self.dislikes or self.skipped)
+        """Whether the person gave any answer, even if that was undone."""
+        return bool(self.picks or self.dislikes or self.skipped or self.same)
 
     def steering(self) -> tuple[Any, ...]:
         """The locks and the added designs, as plain data."""
@@ -99,6 +101,7 @@ class History:
     key: int
     initial: Array
     repeats: bool
+    max_step: dict[str, float]
     entries: list[Showing] = dataclasses.field(default_factory=list)  # the last is pending
     favourite: tuple[int, int] | None = None  # a showing, from 1, and a place
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -133,7 +136,8 @@ class History:
             return mine.steering() == theirs.steering() and (a == b or not settled)
 
         return (
-            (self.space, self.repeats) == (other.space, other.repeats)
+            (self.space, self.repeats, self.max_step)
+            == (other.space, other.repeats, other.max_step)
             and np.array_equal(self.initial, other.initial)
             and (self.key == other.key or not drawn)
             and all(their_notes.get(name, value) == value for name, value in my_notes.items())
@@ -142,10 +146,8 @@ class History:
 
     def checked_design(self, showing: int, place: int) -> tuple[int, int]:
         """The number of a showing, from 1, and a place in it."""
-        return (
-            checks.integer("showing", showing, 1, len(self.showings)),
-            checks.integer("place", place, 0, self.algorithm.size - 1),
-        )
+        number = checks.integer("showing", showing, 1, len(showings := self.showings))
+        return number, checks.integer("place", place, 0, len(showings[number - 1].designs) - 1)
 
     def table(self) -> Table:
         """One row for each design shown. Steering has columns once there has been any."""
@@ -158,7 +160,7 @@ class History:
             for place, labels in enumerate(self.space.decode(showing.designs)):
                 row = {
                     "showing": number,
-                    "round": showing.round,
+                    "round": None if showing.observed else showing.round,
                     "status": showing.status,
                     "skipped": showing.skipped,
                     "place": place,
@@ -176,14 +178,15 @@ class History:
                     row["disliked"] = place in showing.dislikes
                     row["added"] = place in showing.added
                     row["locked"] = self._locked(showing)
-                for chromosome, genes in enumerate(labels):
+                for chromosome, genes in zip(self.space.chromosome_names, labels, strict=True):
                     row |= {f"{name}[{chromosome}]": label for name, label in genes.items()}
                 rows.append(row)
         return rows
 
     def _locked(self, showing: Showing) -> list[str]:
         places = () if showing.locks is None else np.argwhere(showing.locks != FREE).tolist()
-        return [f"{self.space.names[gene]}[{chromosome}]" for chromosome, gene in places]
+        genes, chromosomes = self.space.names, self.space.chromosome_names
+        return [f"{genes[gene]}[{chromosomes[chromosome]}]" for chromosome, gene in places]
 
 
 def checked_places(name: str, given: Any, size: int, least: int, most: int) -> tuple[int, ...]:
@@ -198,6 +201,22 @@ def checked_places(name: str, given: Any, size: int, least: int, most: int) -> t
     if len(set(places)) < len(places):
         raise ValueError(f"{name} must differ, but {places} has a repeated one")
     return tuple(places)
+
+
+def observation(
+    round_: int, designs: Array, picks: tuple[int, ...], scores: Array | None
+) -> Showing:
+    """An answer to designs that came from outside. With no picks, it is "no difference"."""
+    return Showing(
+        round_,
+        frozen(designs),
+        shown_at=datetime.now(UTC),
+        status=OBSERVED,
+        picks=picks,
+        scores=None if scores is None else frozen(scores),
+        same=not picks,
+        observed=True,
+    )
 
 
 def require_consistent(showing: Showing) -> None:

@@ -43,8 +43,18 @@ def _add_steering(data: dict[str, Any]) -> None:
         showing |= {"locks": None, "added": [], "ran_out": False, "dislikes": []}
 
 
+def _add_outside_answers(data: dict[str, Any]) -> None:
+    """Version 3 has `max_step`, "no difference", and answers to rounds from outside."""
+    data["max_step"] = {}
+    for showing in data["showings"]:
+        showing |= {"same": False, "observed": False}
+
+
 # For each version from 1 on, what turns it into the next.
-_MIGRATIONS: list[list[Callable[[dict[str, Any]], None]]] = [[_record_defaults, _add_steering]]
+_MIGRATIONS: list[list[Callable[[dict[str, Any]], None]]] = [
+    [_record_defaults, _add_steering],
+    [_add_outside_answers],
+]
 VERSION = len(_MIGRATIONS) + 1
 
 

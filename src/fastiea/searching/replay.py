@@ -2,6 +2,7 @@
 
 The state is a function of the draws that led to it. Recent ones are kept, each with the draw that
 made it, so undoing or failing never has to repair anything: a stale state is just not used.
+Rounds are counted here by the algorithm's steps: one that it learns nothing from is drawn again.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from fastiea._support.aliases import Array
 from fastiea.algorithms.protocol import checked_state
 from fastiea.algorithms.rounds import raise_fault, setup_of, stages_of
 from fastiea.kernels.designs.guard import FINE
-from fastiea.kernels.steps.round import ALGORITHM, propose_round, seek, stream_key
+from fastiea.kernels.steps.round import ALGORITHM, propose_round, restore_guidance, seek, stream_key
 from fastiea.searching.history import History, Showing
 from fastiea.spaces.guard import Guard
 
@@ -21,12 +22,14 @@ _RECENT_ROUNDS, _WIDEST_SPACING, _KEPT_BYTES = 18, 8, 2**20
 
 
 class Draw(NamedTuple):
-    """How a round came about."""
+    """How the algorithm's latest step came about, or how it was taken again."""
 
-    told: Showing | None = None  # the round before it
+    told: Showing | None = None  # the answer that it was given
     skips: int = 0
     disliked: tuple[Showing, ...] = ()  # the answers with dislikes, from `told` on
     locks: Array | None = None
+    anchor: Array | None = None  # the latest first pick, or else the first starting design
+    observed: tuple[Showing, ...] = ()  # since `told`, if the algorithm learns from those
 
 
 class Replay:
@@ -95,7 +98,13 @@ class Replay:
             shown = np.empty((history.algorithm.size, *history.space.shape), np.int64)
             picks, scores = np.empty(0, np.int64), np.empty(0)
         else:
-            shown, picks, scores = told.designs.copy(), np.array(told.picks), told.step_scores()
+            shown, picks, scores = (
+                told.designs.copy(),
+                np.array(told.picks, np.int64),
+                told.step_scores(),
+            )
+            if not told.picks:
+                guard.set_anchor(draw.anchor)
         guidance = self._no_guidance
         if draw.disliked and setup.steered:
             guidance = guard.guidance([(each.designs, each.verdicts()) for each in draw.disliked])
@@ -104,9 +113,22 @@ class Replay:
         )
         if outcome != FINE:
             raise_fault(outcome, history.algorithm, guard, f"in round {round_}")
+        if any(each.picks for each in draw.observed):
+            self._observe(state, draw, shown)
         if setup.steered:
             guard.raise_failure()
         return shown
+
+    def _observe(self, state: Array, draw: Draw, shown: Array) -> None:
+        """Give the algorithm the answers that came from outside, and let it steer again."""
+        history, setup = self._history, self.setup
+        for each in (each for each in draw.observed if each.picks):
+            pick = each.designs[each.picks[0]] if draw.anchor is None else draw.anchor
+            history.algorithm._observe(state, each.designs, each.step_scores(), pick, setup.rng)
+        restore_guidance(setup.alleles, setup.lent_alleles, self._no_guidance)
+        self._stages.steer(state, setup.lent_alleles, shown, self._no_guidance, setup.rng)
+        if draw.told is None:
+            shown[: len(history.initial)] = history.initial
 
 
 class Player:

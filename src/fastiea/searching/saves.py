@@ -14,10 +14,12 @@ from fastiea._support.aliases import Array
 from fastiea._support.files import write_file
 from fastiea._support.json_data import plain
 from fastiea.algorithms import BUILT_IN, Algorithm, is_built_in
-from fastiea.algorithms.protocol import DefaultPicks
+from fastiea.algorithms.protocol import MAX_SIZE, DefaultPicks
 from fastiea.searching.history import (
+    OBSERVED,
     ONLY_DISLIKED,
     PENDING,
+    SAME,
     SKIPPED,
     STATUSES,
     STEERED,
@@ -31,7 +33,8 @@ from fastiea.searching.history import (
     stamp,
 )
 from fastiea.searching.migrations import RECORDED_PARAMETERS, VERSION, migrate
-from fastiea.spaces.space import Space, checked_designs, under_locks
+from fastiea.spaces.designs import checked_designs, checked_max_step, under_locks
+from fastiea.spaces.space import Space
 
 FORMAT = "fastiea search"
 
@@ -47,6 +50,7 @@ def save(history: History, path: str | os.PathLike[str]) -> None:
         "key": f"{history.key % 2**64:016x}",  # as text, since many JSON tools round big integers
         "initial": history.initial,
         "repeats": history.repeats,
+        "max_step": history.max_step,
         "favourite": history.favourite,
         "notes": history.notes,
     }
@@ -89,7 +93,9 @@ def _history_from(data: Any, given: Algorithm | None, allowed: Any) -> History:
     if len(data["key"]) != 16:
         raise ValueError("key must have 16 hexadecimal digits")
     initial = checked_designs("initial", space, data["initial"] or None, algorithm.size)
-    history = History(space, algorithm, key, initial, checks.flag("repeats", data["repeats"]))
+    repeats = checks.flag("repeats", data["repeats"])
+    max_step = checked_max_step(space, data["max_step"])
+    history = History(space, algorithm, key, space.proper(initial), repeats, max_step)
     round_ = 1
     for number, saved in enumerate(checks.instance("showings", data["showings"], list), 1):
         try:
@@ -101,9 +107,9 @@ def _history_from(data: Any, given: Algorithm | None, allowed: Any) -> History:
         except (ValueError, TypeError) as error:
             raise ValueError(f"in showing {number}, {error}") from None
         history.entries.append(entry)
-        round_ += entry.status == TOLD
-    if history.entries and history.entries[-1].status == STEERED:
-        raise ValueError("its last showing was steered, but none follows")
+        round_ += entry.status in (TOLD, SAME)
+    if history.entries and history.entries[-1].status in (STEERED, OBSERVED):
+        raise ValueError("its last showing was steered or observed, but none follows")
     history.notes = checks.instance("notes", data["notes"], dict)
     if data["favourite"] is not None:
         history.favourite = history.checked_design(*data["favourite"])
@@ -111,14 +117,21 @@ def _history_from(data: Any, given: Algorithm | None, allowed: Any) -> History:
 
 
 def _showing_from(saved: Any, space: Space, algorithm: Algorithm) -> Showing:
-    size, status, order, scores = algorithm.size, saved["status"], saved["order"], saved["scores"]
+    status, order, scores = saved["status"], saved["order"], saved["scores"]
+    observed, same = (checks.flag(name, saved[name]) for name in ("observed", "same"))
     undrawn = saved["designs"] == [] and saved["shown_at"] is None
+    size = MAX_SIZE if observed else algorithm.size
     designs = checked_designs("designs", space, None if undrawn else saved["designs"], size)
+    size, most_picks = (max(len(designs), 2),) * 2 if observed else (size, algorithm.picks)
     if len(designs) != size and not undrawn:
         raise ValueError(f"a round must have {size} designs, not {len(designs)}")
+    if (space.proper(designs) != designs).any():
+        raise ValueError("a design is not in the form in which a search shows it")
+    if status != UNDONE and observed != (status == OBSERVED):
+        raise ValueError(f"its status is {status!r}, but observed is {observed}")
     if status not in STATUSES:
         raise ValueError(f"status must be one of {STATUSES}, not {status!r}")
-    if saved["shown_at"] is None and status in (TOLD, SKIPPED, ONLY_DISLIKED):
+    if saved["shown_at"] is None and status in (TOLD, SKIPPED, ONLY_DISLIKED, SAME, OBSERVED):
         raise ValueError(f"it was {status}, but has no shown_at")
     if order is not None:
         order = tuple(checks.whole("order", order).tolist())
@@ -132,11 +145,13 @@ def _showing_from(saved: Any, space: Space, algorithm: Algorithm) -> Showing:
         order=order,
         status=status,
         answered_at=_time(saved["answered_at"]),
-        picks=checked_places("picks", saved["picks"], size, 1, algorithm.picks) if picked else (),
+        picks=checked_places("picks", saved["picks"], size, 1, most_picks) if picked else (),
         scores=None if scores is None else frozen(checks.scores_for(size, scores)),
         dislikes=checked_places("dislikes", saved["dislikes"], size, 0, size),
         skipped=checks.flag("skipped", saved["skipped"]),
-        locks=_locks_from(saved["locks"], designs),
+        same=same,
+        observed=observed,
+        locks=_locks_from(saved["locks"], space, designs),
         added=checked_places("added", saved["added"], size, 0, size),
         ran_out=checks.flag("ran_out", saved["ran_out"]),
     )
@@ -144,11 +159,12 @@ def _showing_from(saved: Any, space: Space, algorithm: Algorithm) -> Showing:
     return showing
 
 
-def _locks_from(saved: Any, designs: Array) -> Array | None:
+def _locks_from(saved: Any, space: Space, designs: Array) -> Array | None:
     if saved is None:
         return None
     locks = checks.whole("locks", saved)
-    if locks.shape != designs.shape[1:] or (under_locks(designs, locks) != designs).any():
+    checks.within_alleles("locks", locks.clip(0), space.alleles)
+    if locks.shape != space.shape or (under_locks(space, designs, locks) != designs).any():
         raise ValueError("its designs do not keep to its locks")
     return frozen(locks)
 

@@ -2,9 +2,8 @@
 
 import contextlib
 import dataclasses
-import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
@@ -14,25 +13,28 @@ from numpy.typing import ArrayLike
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.algorithms import Algorithm
-from fastiea.algorithms.protocol import check_algorithm, require_a_choice
+from fastiea.algorithms.protocol import MAX_SIZE, check_algorithm, require_a_choice
 from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.random.splitmix import next_key
-from fastiea.kernels.steps.round import DISPLAY, TASTE
+from fastiea.kernels.steps.round import DISPLAY, TASTE, all_equal
 from fastiea.rng import Seed, state_of
 from fastiea.searching import saves
 from fastiea.searching.course import Course
 from fastiea.searching.history import (
     ONLY_DISLIKED,
+    SAME,
     SKIPPED,
     TOLD,
     History,
     Showing,
     checked_places,
     frozen,
+    observation,
     require_consistent,
 )
 from fastiea.searching.taste import FittedTaste
-from fastiea.spaces.space import Designs, Space, given_designs, with_locks
+from fastiea.spaces.designs import Designs, checked_max_step, given_designs, with_locks
+from fastiea.spaces.space import Rules, Space
 from fastiea.table import Table
 from fastiea.users.ideal import DistanceUser
 
@@ -41,7 +43,8 @@ class Search:
     """Ask for a round of designs, tell which were picked, and repeat.
 
     It is run 0 of `simulate` with the same seed. A call that raises leaves it as it was.
-    Without `repeats`, a design that was shown and not picked does not come back.
+    Without `repeats`, a design that was shown and not picked does not come back. `max_step` gives,
+    by name, how far new designs may move a gene from the latest first pick or first `initial`.
 
     >>> import fastiea as fi
     >>> space = fi.Space({"size": fi.Real(8, 72), "font": ["serif", "sans"]})
@@ -66,12 +69,21 @@ class Search:
         seed: Seed = None,
         initial: Designs | None = None,
         repeats: bool = True,
+        max_step: Mapping[str, float] | None = None,
     ) -> None:
         check_algorithm(algorithm, space)
         designs = given_designs("initial", space, initial, algorithm.size)
         self.seeded = seed is not None
         repeats = checks.flag("repeats", repeats)
-        self._course = Course(History(space, algorithm, next_key(state_of(seed)), designs, repeats))
+        limits = checked_max_step(space, max_step)
+        key = next_key(state_of(seed))
+        self._course = Course(History(space, algorithm, key, designs, repeats, limits))
+
+    @classmethod
+    def _of(cls, history: History) -> Self:
+        search = object.__new__(cls)
+        search._course = Course(history)
+        return search
 
     @classmethod
     def load(
@@ -79,12 +91,10 @@ class Search:
         path: str | os.PathLike[str],
         *,
         algorithm: Algorithm | None = None,
-        allowed: Callable[[Array], Any] | None = None,
+        allowed: Rules | None = None,
     ) -> Self:
         """Resume a saved search. A file holds no code, so pass your own again."""
-        search = object.__new__(cls)
-        search._course = Course(saves.load(path, algorithm, allowed))
-        return search
+        return cls._of(saves.load(path, algorithm, allowed))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the search as JSON. The file is replaced whole, or not at all."""
@@ -135,6 +145,8 @@ class Search:
         if not self.can_undo:
             return None
         ended = self._history.entries[self._course.answers[-1].entry]
+        if ended.observed:
+            return "answer"
         (locks, added), (locks_now, added_now) = ended.steering(), self._course.pending.steering()
         if locks != locks_now:
             return "lock"
@@ -146,6 +158,11 @@ class Search:
         return self._history.repeats
 
     @property
+    def max_step(self) -> dict[str, float]:
+        """How far a new design may move each gene that has a limit."""
+        return self._history.max_step.copy()
+
+    @property
     def ran_out(self) -> bool:
         """Whether, without `repeats`, the current round has had to repeat a design."""
         return self._course.pending.ran_out
@@ -153,11 +170,14 @@ class Search:
     @property
     def locks(self) -> list[dict[str, Any]]:
         """For each chromosome, the labels of its locked genes."""
-        locks = self._course.pending.locks
+        space, locks = self.space, self._course.pending.locks
+        labels: list[dict[str, Any]] = [{} for _ in range(space.chromosomes)]
         if locks is None:
-            return [{} for _ in range(self.space.chromosomes)]
-        labels = zip(self.space.decode(locks.clip(0)), locks != FREE, strict=True)
-        return [dict(itertools.compress(genes.items(), locked)) for genes, locked in labels]
+            return labels
+        for chromosome, gene in np.argwhere(locks != FREE):
+            name = space.names[gene]
+            (labels[chromosome][name],) = space.labels(name, locks[chromosome, gene, None])
+        return labels
 
     def ask(self) -> Array:
         """The current round, int64 (size, chromosomes, genes). Asking again gives the same."""
@@ -169,39 +189,75 @@ class Search:
         *,
         scores: ArrayLike | None = None,
         dislikes: ArrayLike | None = None,
+        same: bool = False,
     ) -> None:
         """Answer the round with the places of the `picks`, best first, or with `scores` for all.
 
         The designs at `dislikes` never come back. After dislikes alone, the round is drawn afresh.
+        `same=True` says that there is no difference; so, to the learner, do scores that all tie.
         """
         pending, algorithm = self._asked("tell"), self._course.history.algorithm
         size, judged = algorithm.size, None
         disliked = () if dislikes is None else checked_places("dislikes", dislikes, size, 0, size)
-        if (picks is not None and scores is not None) or (picks is scores is None and not disliked):
-            raise TypeError("tell takes either picks or scores, or dislikes alone")
-        if scores is None:
+        places: tuple[int, ...] = ()
+        if same is not False and checks.flag("same", same):
+            if picks is not None or scores is not None or disliked:
+                raise ValueError(
+                    "same=True means no difference, so it takes no picks, scores or dislikes"
+                )
+        elif (picks is not None and scores is not None) or (
+            picks is scores is None and not disliked
+        ):
+            raise TypeError("tell takes either picks or scores, or dislikes alone, or same=True")
+        elif scores is None:
             given = () if picks is None else picks
             places = checked_places("picks", given, size, int(not disliked), algorithm.picks)
         else:
             require_a_choice(algorithm)
             judged = frozen(checks.scores_for(size, scores))
-            places = self._course.best_scored(judged, disliked)
-        answered = pending.ended(TOLD if places else ONLY_DISLIKED, places, judged, disliked)
+            if disliked or not (algorithm._learns_from_all and all_equal(judged)):
+                places = self._course.best_scored(judged, disliked)
+        status = TOLD if places else ONLY_DISLIKED if disliked else SAME
+        answered = pending.ended(status, places, judged, disliked)
         if disliked:
             require_consistent(answered)
-        self._course.answer(answered)
+        self._course.answer(answered._replace(same=True) if status == SAME else answered)
+
+    def observe(
+        self,
+        designs: Designs,
+        picks: ArrayLike | None = None,
+        *,
+        scores: ArrayLike | None = None,
+        same: bool = False,
+    ) -> None:
+        """Record an answer to two or more designs that this search did not show.
+
+        They may have twins, or break its rules. It is no round, and only the learner and `taste`
+        learn from it.
+        """
+        shown = given_designs("designs", self.space, designs, MAX_SIZE)
+        if (size := len(shown)) < 2:
+            raise ValueError(f"observe needs two or more designs to choose from, not {size}")
+        if (picks is not None) + (scores is not None) + checks.flag("same", same) != 1:
+            raise ValueError("observe takes just one of picks, scores and same=True")
+        places = () if picks is None else checked_places("picks", picks, size, 1, size)
+        judged = None if scores is None else checks.scores_for(size, scores)
+        if judged is not None and not all_equal(judged):
+            places = tuple(np.flatnonzero(judged == judged.max()).tolist())
+        self._course.observe(observation(self.round, shown, places, judged))
 
     def skip(self) -> Array:
         """Learn nothing from the pending round, and `ask` for it to be drawn afresh."""
         self._course.answer(self._asked("skip").ended(SKIPPED)._replace(skipped=True))
         return self.ask()
 
-    def lock(self, labels: Mapping[str, Any], *, chromosomes: ArrayLike | None = None) -> None:
+    def lock(self, labels: Mapping[str, Any], *, chromosomes: Any = None) -> None:
         """Hold genes at these labels, in all chromosomes or some, from the current round on."""
         checks.instance("labels", labels, Mapping)
         self._course.lock(with_locks(self.space, self._course.pending.locks, labels, chromosomes))
 
-    def unlock(self, genes: str | Iterable[str], *, chromosomes: ArrayLike | None = None) -> None:
+    def unlock(self, genes: str | Iterable[str], *, chromosomes: Any = None) -> None:
         """Let the named genes vary again, in all chromosomes or some."""
         names = [genes] if isinstance(genes, str) else checks.several("genes", genes)
         self._course.lock(with_locks(self.space, self._course.pending.locks, names, chromosomes))

@@ -14,7 +14,7 @@ from fastiea.kernels.designs.operators import randomise_designs
 from fastiea.kernels.learning import sampler
 from fastiea.kernels.learning.model import MODEL, PER_AXIS, observe, observe_dislikes
 from fastiea.rng import Rng
-from fastiea.searching.history import TOLD, Showing
+from fastiea.searching.history import Showing
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 from fastiea.users.ideal import DistanceUser
@@ -34,10 +34,10 @@ class FittedTaste:
     """Samples of the posterior, with the samples along the first axis of every array."""
 
     def __init__(self, space: Space, answers: list[Showing], rng: Rng) -> None:
-        answers = [each for each in answers if each.status == TOLD or each.dislikes][-_MEMORY:]
+        answers = [each for each in answers if each.picks or each.dislikes][-_MEMORY:]
         if not answers:
             raise ValueError("there is no taste to fit until a round has been answered")
-        state = new_model(space, len(answers[0].designs), 2 * len(answers))
+        state = new_model(space, max(len(each.designs) for each in answers), 2 * len(answers))
         samples, model = _sample(state, space, answers, rng), parts_of(MODEL, state)
         self._space, self._labels, self._axes = space, model.labels // (1, LANES), model.axes
         self._units, self._cyclic = model.units, model.cyclic
@@ -73,10 +73,12 @@ class FittedTaste:
         starts, axes = dict(self._labels.tolist()), {at: k for k, at in enumerate(self._axes)}
         for at, (chromosome, (name, count)) in enumerate(
             itertools.product(
-                range(space.chromosomes), zip(space.names, space.alleles.tolist(), strict=True)
+                space.chromosome_names, zip(space.names, space.alleles.tolist(), strict=True)
             )
         ):
-            alleles = np.arange(count)
+            if at not in starts and at not in axes:  # a catalogue's item, or a constant feature
+                continue
+            alleles = np.arange(count if at in starts else min(count, _LISTED_LEVELS))
             if at in starts:
                 points = self._points[:, starts[at] + alleles]
             else:
@@ -151,7 +153,7 @@ def _sample(state: Array, space: Space, answers: list[Showing], rng: Rng) -> Arr
     sampler.start_chains(state, rng)
     for count, answer in enumerate(answers, 1):
         designs = answer.designs.copy()
-        if answer.status == TOLD:
+        if answer.picks:
             model.head["round"] += 1
             observe(state, designs, answer.step_scores())
         if answer.dislikes:

@@ -41,6 +41,7 @@ class Job:
     initial: Array
     locks: Array | None
     repeats: bool
+    max_step: dict[str, float]
     picks_only: bool
     keep_populations: bool
     key: int
@@ -55,7 +56,7 @@ class Job:
         return Result(best, populations, picked, self.target, judge.rounding)
 
     def new_guard(self) -> Guard:
-        guard = guard_for(self.algorithm, self.space, self.initial, self.repeats)
+        guard = guard_for(self.algorithm, self.space, self.initial, self.repeats, self.max_step)
         guard.lock(self.locks)
         if not self.repeats:
             guard.make_room(self.algorithm.size * self.rounds)
@@ -75,7 +76,7 @@ class Job:
         algorithm, runs = self.algorithm, len(result.best)
         own = algorithm.start, algorithm.step, algorithm.steer, judge.function
         compiled = all(map(is_jitted, own))
-        parallel = compiled and (self.space.allowed is None or is_jitted(self.space.allowed))
+        parallel = compiled and all(map(is_jitted, self.space.rules.values()))
         threads = min(runs, threads or (default_threads() if parallel else 1))
         state = checked_state(algorithm, self.space, self.rounds)
         if self.locks is not None:
@@ -89,6 +90,7 @@ class Job:
             grain=min(16, runs // (64 * threads) + 1),
             target=math.inf if self.target is None else result.least_reaching(self.target),
             picks_only=self.picks_only,
+            ties_are_same=algorithm._learns_from_all,
             fresh_state=state,
             control=np.zeros(control.CONTROL_SIZE, np.int64),
             best=result.best,

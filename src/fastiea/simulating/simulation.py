@@ -20,8 +20,9 @@ from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Seed, state_of
 from fastiea.simulating.job import Job
 from fastiea.simulating.results import Result
+from fastiea.spaces.designs import Designs, checked_max_step, given_designs, with_locks
 from fastiea.spaces.guard import SHORTAGES
-from fastiea.spaces.space import Designs, Space, given_designs, with_locks
+from fastiea.spaces.space import Space
 from fastiea.users.functions import judge_for
 
 
@@ -37,6 +38,7 @@ def simulate(
     initial: Designs | None = None,
     locks: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
     repeats: bool = True,
+    max_step: Mapping[str, float] | None = None,
     answers: Literal["scores", "picks"] = "scores",
     keep_populations: bool = False,
     threads: int | None = None,
@@ -48,7 +50,8 @@ def simulate(
     Run k depends on the seed and k alone: not on `runs`, `threads` or `executor`. A run that
     reaches `target` stops, and carries that round on. `initial` designs open every first round.
     `locks` hold throughout: a dict of labels for all chromosomes, or a list with one for each.
-    `answers` says what the algorithm is told, as by `Search.tell`.
+    `repeats` and `max_step` are as for `Search`. `answers` says what the algorithm is told, as by
+    `Search.tell`.
     `threads` defaults to all cores for compiled code, and to one for Python or on an executor.
 
     >>> import fastiea as fi
@@ -78,6 +81,7 @@ def simulate(
         initial=designs,
         locks=_checked_locks(space, locks),
         repeats=checks.flag("repeats", repeats),
+        max_step=checked_max_step(space, max_step),
         picks_only=answers == "picks",
         keep_populations=checks.flag("keep_populations", keep_populations),
         key=0,

@@ -1,28 +1,27 @@
 """A search's rules, locks and verdicts, in the form that the guard's kernels take."""
 
-import functools
 import itertools
 import math
-import time
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, cast
+from collections.abc import Mapping, Sequence
+from typing import NoReturn
 
-import numba
 import numpy as np
-from numba import types
-from numba.extending import is_jitted
 
 from fastiea._support.aliases import Array
 from fastiea.kernels.bits.hashing import slots_for
 from fastiea.kernels.compiler.layout import parts_of
+from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs import freshness, guard
+from fastiea.kernels.designs.catalogue import BLOCK, guard_items
 from fastiea.kernels.designs.fingerprints import new_multipliers
-from fastiea.kernels.designs.replacing import FIRST_CLOCKED_TRY
 from fastiea.kernels.designs.rules import FREE, RULES, Guidance, permits
 from fastiea.rng import Rng
-from fastiea.spaces.space import Space, free_genes
+from fastiea.spaces.callbacks import Callbacks, judged_by, noted
+from fastiea.spaces.catalogue import Catalogue
+from fastiea.spaces.designs import free_genes, under_locks
+from fastiea.spaces.numbers import Number
+from fastiea.spaces.space import Space
 
-_PATIENCE_SECONDS = 0.25  # for one design; the search may take up to twice as long to notice
 _NO_PLACES = np.empty(0, np.int64)
 
 SHORTAGES = {
@@ -42,32 +41,31 @@ class Guard:
     """Keeps one search at a time, on one thread, to its rules, locks and verdicts."""
 
     def __init__(
-        self, space: Space, size: int, *, repeats: bool = True, twins: bool = True, given: int = 0
+        self,
+        space: Space,
+        size: int,
+        *,
+        repeats: bool = True,
+        twins: bool = True,
+        given: int = 0,
+        max_step: Mapping[str, float] | None = None,
     ) -> None:
         """`twins` may stand in one round, and `given` designs open the first."""
         self.space, length = space, math.prod(space.shape)
-        terms = space.forbidden_alleles
+        items = space.size if isinstance(space, Catalogue) else 0
+        if 0 < items < size:
+            raise ValueError(f"a round shows {size} items, but the catalogue has only {items}")
+        # Where designs are made to match or pressed into a box, twins would be no accident.
+        twins = twins and not (items or space.has_conditions or max_step)
         fresh = freshness.VARIED if twins else freshness.DISTINCT
+        self.kernel = guard_items if items else guard.guard_round
         self.arrays = freshness.Guarding(
-            RULES.new(
-                chromosomes=space.chromosomes,
-                genes=space.shape[1],
-                forbidden=len(terms),
-                terms=sum(map(len, terms)),
-                scaled=space.scales.shape[1],
-                alleles=space.alleles,
-                kinds=space.kinds,
-                locks=FREE,
-                free_genes=length,
-                free=np.arange(length),
-                starts=np.cumsum([0, *map(len, terms)]),
-                combinations=np.reshape([term for each in terms for term in each], (-1, 2)),
-                scales=space.scales,
-            ),
+            _new_rules(space, max_step or {}),
             freshness.GUARD.new(
                 length=length,
                 size=size,
                 slots=slots_for(size),
+                blocks=-(-items // BLOCK),
                 freshness=fresh if repeats else freshness.UNSEEN,
                 given=given,
                 multipliers=new_multipliers(length),
@@ -75,24 +73,37 @@ class Guard:
             np.zeros((2, 2), np.int64),
         )
         self._rules = parts_of(RULES, self.arrays.rules)
-        self._head = parts_of(freshness.GUARD, self.arrays.guard).head
+        self._guard = parts_of(freshness.GUARD, self.arrays.guard)
+        self._head = self._guard.head
         self.active = False  # whether any design could ever have needed replacing
         self._judged = 0  # at least the number of verdicts in the table
-        self._callbacks: list[Any] = []
+        self._callbacks = Callbacks()
         self._locks: Array | None = None
-        self._error: BaseException | None = None
-        if space.has_rules or not repeats:
+        reshaped = items or max_step or space.has_conditions or space.has_rounding
+        if space.has_rules or reshaped or not repeats:
             self.activate()
 
-    def lock(self, locks: Array | None) -> None:
-        """Put these locks in force, and no others."""
-        if locks is not self._locks:
+    def lock(self, locks: Array | None, *, limits: bool = True) -> None:
+        """Put these locks in force. Without `limits`, lift `max_step` until the next round."""
+        rules = self._rules
+        if locks is not self._locks or (not limits and rules.head["limited"]):
             self.activate()
-            rules, free = self._rules, free_genes(self.space, locks)
             rules.locks[:] = FREE if locks is None else locks.ravel()
+            locked, free = rules.locks != FREE, free_genes(self.space, locks)
             rules.free[:] = np.argsort(~free, axis=None, kind="stable")
             rules.head["locked"], rules.head["free_genes"] = locks is not None, free.sum()
+            rules.firsts[:-LANES] = rules.locks.clip(0)
+            rules.widths[:-LANES] = np.where(locked, 1, rules.counts[:-LANES])
             self._locks = locks
+
+    def set_anchor(self, design: Array | None) -> None:
+        """Say which design is the anchor, for a round that was answered with no pick."""
+        self._head["anchored"] = design is not None
+        self._guard.anchor[:] = 0 if design is None else design.ravel()
+
+    def exempt(self, places: Sequence[int]) -> None:
+        """Free the person's own designs in the coming round from `max_step`."""
+        self._guard.exempt[list(places)] = True
 
     def guidance(self, rounds: Sequence[tuple[Array, Array]] = ()) -> Guidance:
         """For an algorithm's `steer`, given the designs and verdicts of rounds with dislikes."""
@@ -116,7 +127,7 @@ class Guard:
             self.activate()
             self.make_room(len(shown))
             designs = shown.copy()
-            guard.guard_round(guard.RECORD, self.arrays, designs, np.array(kept, np.int64), rng)
+            self.kernel(guard.RECORD, self.arrays, designs, np.array(kept, np.int64), rng)
             for place in disliked:
                 freshness.dislike(self.arrays, designs[place].ravel())
 
@@ -137,20 +148,30 @@ class Guard:
     def require(self, name: str, designs: Array) -> None:
         """Refuse designs that were given, if one breaks a rule or a lock."""
         for design in designs:
-            if not self.permits(design):
-                locks = self._rules.locks
-                broken = ((locks != FREE) & (locks != design.ravel())).reshape(design.shape)
-                genes = ", ".join(itertools.compress(self.space.names, broken.any(0)))
-                error = ValueError(f"{name} breaks a {f'lock, on {genes}' if genes else 'rule'}")
+            if broken := self._broken_by(design):
+                error = ValueError(f"{name} breaks {broken}")
                 error.add_note(f"It is {self.space.decode(design)}.")
                 raise error
+
+    def _broken_by(self, design: Array) -> str:
+        """Words for the first lock or rule that a design breaks; empty if there is none."""
+        space = self.space
+        if (changed := under_locks(space, design, self._locks) != design).any():
+            return f"a lock, on {', '.join(itertools.compress(space.names, changed.any(0)))}"
+        if (labels := space.forbidding(design)) is not None:
+            return f"a rule: {labels} is forbidden"
+        for name, rule in space.rules.items():
+            if not judged_by(name, rule, space.values(design)):
+                alone = not isinstance(space.allowed, dict)
+                return f"a rule: {getattr(rule, '__name__', name) if alone else name}"
+        return ""
 
     def settle(self, designs: Array, distinct: bool, rng: Rng) -> int:
         """Make a round fit to show, without twins if `distinct`, and give the outcome."""
         wanted = int(self._head["freshness"])
         try:
             self._head["freshness"] = min(wanted, freshness.DISTINCT) if distinct else wanted
-            outcome = guard.guard_round(guard.SETTLE, self.arrays, designs, _NO_PLACES, rng)
+            outcome = self.kernel(guard.SETTLE, self.arrays, designs, _NO_PLACES, rng)
         finally:
             self._head["freshness"] = wanted
         if outcome >= guard.TOO_TIGHT:
@@ -160,12 +181,16 @@ class Guard:
     def give_up(self, outcome: int) -> NoReturn:
         """Raise the reason why no round could be made."""
         self.raise_failure()
+        named = "; ".join(self.space.rules) if isinstance(self.space.allowed, dict) else ""
         causes = {
-            "keeps to the rules": self.space.has_rules,
+            f"keeps to the rules{named and f' ({named})'}": self.space.has_rules,
             "keeps to the locks": self._locks is not None,
+            "is within max_step": self._rules.head["limited"],
             "is not disliked": (self.arrays.verdicts[1] == freshness.DISLIKED).any(),
         }
         wanted = " and ".join(each for each in causes if causes[each])
+        if outcome == guard.TOO_TIGHT and isinstance(self.space, Catalogue):
+            raise TooTight(f"too few items are left for a round, if each {wanted}")
         if outcome == guard.TOO_TIGHT:
             raise TooTight(
                 f"the rules are too tight to move in: found no other design that {wanted}. Loosen "
@@ -175,78 +200,60 @@ class Guard:
 
     def raise_failure(self) -> None:
         """If a rule has raised inside a kernel, raise that here."""
-        if not self._rules.head["failed"]:
+        if not (failed := int(self._rules.head["failed"])):
             return
-        error, self._error, self._rules.head["failed"] = self._error, None, False
-        values = self._rules.values.reshape(self.space.shape).copy()
-        try:
-            if error is None:  # compiled code cannot hand an exception over, so it is repeated
-                cast(Any, self.space.allowed)(values)
-            raise error or RuntimeError("allowed raised an exception, but not when asked again")
-        except Exception as raised:
-            raised.add_note(f"The space's rule `allowed` was judging {values.tolist()}.")
-            raise
+        error, self._callbacks.error = self._callbacks.error, None
+        self._rules.head["failed"] = 0
+        if failed < 0 and error:  # Ctrl-C, while the clock was asked
+            raise error
+        name, rule = [*self.space.rules.items()][failed - 1]
+        values = self._rules.values[:-LANES].reshape(self.space.shape).copy()
+        if error is None:  # compiled code cannot hand an exception over, so it is repeated
+            judged_by(name, rule, values)
+            raise RuntimeError(f"the rule `{name}` raised an exception, but not when asked again")
+        raise noted(error, name, values)
 
     def activate(self) -> None:
         """Give the kernels their callbacks. This is put off, since importing cffi is slow."""
-        if self.active:
-            return
-        head, allowed, shape = self._rules.head, self.space.allowed, self.space.shape
-        if is_jitted(allowed):
-            self._callbacks.append(compiled := _compiled_rule(allowed, shape))
-            head["allowed"] = compiled.address
-        elif allowed is not None:
-            head["allowed"] = self._address_of(lambda at: _truth(allowed(_values_at(at, shape))))
-        head["patient"] = self._address_of(_Patience())
-        self.active = True
-
-    def _address_of(self, function: Callable[[int], int]) -> int:
-        def remember(_: Any, error: BaseException, traceback: Any) -> None:
-            self._error = error.with_traceback(traceback)
-
-        self._callbacks.append(_ffi().callback("int64_t(int64_t)", function, -1, remember))
-        return int(_ffi().cast("intptr_t", self._callbacks[-1]))
+        if not self.active:
+            self._rules.functions[:] = [
+                self._callbacks.rule(each, self.space.shape) for each in self.space.rules.values()
+            ]
+            self._rules.head["patient"] = self._callbacks.patience()
+            self.active = True
 
 
-class _Patience:
-    """Whether to go on trying: asked at `FIRST_CLOCKED_TRY`, and whenever the tries double."""
+def _new_rules(space: Space, max_step: Mapping[str, float]) -> Array:
+    """The kernels' `RULES`, with nothing locked."""
+    length, decoding = math.prod(space.shape), space.decoding()
+    reaches, margins = np.full((2, space.shape[1]), np.nan)
+    for name, limit in max_step.items():
+        gene, place = space.gene(name), space.place_of(name)
+        step = gene.step if isinstance(gene, Number) else 1
+        # A continuous gene stays a level inside its limit, as `decode` may round it by that much.
+        reaches[place] = limit if step is None else math.floor(limit / step + 1e-6) * step
+        margins[place] = 1 if step is None else -0.25
 
-    def __call__(self, tries: int) -> bool:
-        if tries == FIRST_CLOCKED_TRY:
-            self._deadline = time.monotonic() + _PATIENCE_SECONDS
-        return time.monotonic() < self._deadline
+    def by_position(row: Array) -> Array:
+        return np.concatenate([*[row] * space.chromosomes, np.ones(LANES)])
 
-
-@functools.cache
-def _ffi() -> Any:
-    import cffi
-
-    return cffi.FFI()
-
-
-def _values_at(address: int, shape: tuple[int, int]) -> Array:
-    memory = _ffi().buffer(_ffi().cast("double *", address), 8 * shape[0] * shape[1])
-    return np.frombuffer(memory).reshape(shape).copy()
-
-
-def _truth(answer: Any) -> bool:
-    if not isinstance(answer, int | np.bool_ | np.integer):
-        raise TypeError(f"allowed must return True or False, not {answer!r}")
-    return bool(answer)
-
-
-@functools.lru_cache(maxsize=64)
-def _compiled_rule(allowed: Any, shape: tuple[int, int]) -> Any:
-    def rule(values: Any) -> int:
-        try:
-            return 1 if int(allowed(numba.carray(values, shape)) | 0) else 0  # no float has `|`
-        except Exception:
-            return -1
-
-    try:
-        return numba.cfunc(types.int64(types.CPointer(types.float64)))(rule)
-    except numba.TypingError as error:
-        raise TypeError(
-            "an @njit rule must take one design's values, (chromosomes, genes), and return True "
-            "or False; Numba's reason is above"
-        ) from error
+    state = space.state if isinstance(space, Catalogue) else np.empty(0)
+    return RULES.new(
+        **decoding,
+        chromosomes=space.chromosomes,
+        allowed=len(space.rules),
+        limited=bool(max_step),
+        rounded=space.has_rounding,
+        catalogue=state.size and state.ctypes.data,
+        catalogue_size=state.size,
+        alleles=space.alleles,
+        kinds=space.kinds,
+        locks=FREE,
+        free_genes=length,
+        free=np.arange(length),
+        metric=space.metric,
+        counts=(counts := by_position(space.alleles)),
+        widths=counts,
+        reaches=by_position(reaches),
+        margins=by_position(margins),
+    )

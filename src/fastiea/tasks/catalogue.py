@@ -8,7 +8,8 @@ from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.kernels.designs.kinds import is_scale
 from fastiea.rng import Rng, Seed
-from fastiea.spaces.genes import Ordered, Real
+from fastiea.spaces.genes import Ordered
+from fastiea.spaces.numbers import Real
 from fastiea.spaces.space import Space
 from fastiea.tasks import smooth, unordered
 from fastiea.tasks.smooth import SmoothUser

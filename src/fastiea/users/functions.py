@@ -14,11 +14,12 @@ from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.rng_type import position_of
-from fastiea.kernels.compiler.views import designs_view, read_only, rows_view
+from fastiea.kernels.compiler.views import designs_view, flat_view, read_only
+from fastiea.kernels.designs.decoding import decoding_parts, fill_values
 from fastiea.kernels.designs.judging import Moment, judge_by_c
-from fastiea.kernels.designs.operators import as_rows
-from fastiea.kernels.designs.scales import SCALE_ROWS, fill_values, values_of
+from fastiea.kernels.designs.operators import as_rows, copy_row
 from fastiea.kernels.steps.loop import JUDGE
+from fastiea.spaces.catalogue import Catalogue
 from fastiea.spaces.space import Space
 from fastiea.users.protocol import Context, DataUser, Judge
 
@@ -26,7 +27,11 @@ User: TypeAlias = Callable[[Array, Context], Any]
 
 _VALUES = Layout(
     "Values",
-    lambda scaled, entries: {"scales": (float64, SCALE_ROWS, scaled), "values": (float64, entries)},
+    lambda genes, scaled, clauses, terms, runs, entries, items, columns: {
+        **decoding_parts(scaled, clauses, terms, runs),
+        "values": (float64, entries),
+        "features": (float64, items, columns),  # of a catalogue, whose values they are
+    },
 )
 
 C_SIGNATURE = (
@@ -102,18 +107,23 @@ def judge_for(user: Any, space: Space, size: int) -> Judge:
             )
         utility = None  # it would not know a subclass's own scores
     if is_jitted(scoring) and (utility is None or is_jitted(utility)):
+        features = space.features if isinstance(space, Catalogue) else np.empty((0, 0))
         data = _VALUES.new(
-            scaled=space.scales.shape[1], entries=size * math.prod(space.shape), scales=space.scales
+            **space.decoding(),
+            entries=size * math.prod(space.shape),
+            items=len(features),
+            columns=features.shape[1],
+            features=features,
         )
         return Judge(_compiled_judge(scoring, utility), data, utility is not None)
-    function = functools.partial(_python_judge, scoring, utility, space.scales)
+    function = functools.partial(_python_judge, scoring, utility, space)
     return Judge(function, np.empty(0), utility is not None)
 
 
 def _python_judge(
     scoring: User,
     utility: User | None,
-    scales: Array,
+    space: Space,
     data: Array,
     shown: Array,
     moment: Moment,
@@ -121,8 +131,7 @@ def _python_judge(
     utilities: Array,
 ) -> None:
     position = moment.rng._state[0]
-    context = Context(moment.run, moment.round, moment.rng, np.empty(shown.shape))
-    values_of(scales, shown.reshape(len(shown), -1), context.values.reshape(len(shown), -1))
+    context = Context(moment.run, moment.round, moment.rng, space.values(shown))
     try:
         judged = scoring(shown.copy(), context)
         scores[:] = checks.scores_for(len(shown), judged, "the user's scores")
@@ -145,10 +154,14 @@ def _deliver(judged: Array, out: Array) -> None:
 
 @numba.njit(forceinline=True)
 def _context(data: Array, shown: Array, moment: Moment) -> Context:
-    parts, (size, chromosomes, genes) = parts_of(_VALUES, data), shown.shape
-    fill_values(
-        parts.scales, as_rows(shown)[0], rows_view(parts.values, 0, size, chromosomes * genes)
-    )
+    parts = parts_of(_VALUES, data)
+    size, chromosomes, genes = shown.shape
+    if parts.head.items:
+        genes = parts.head.columns
+        for k in range(size):
+            copy_row(parts.features[shown[k, 0, genes]], flat_view(parts.values, k * genes, genes))
+    else:
+        fill_values(parts, as_rows(shown)[0], parts.values)
     values = designs_view(parts.values, 0, size, chromosomes, genes)
     return Context(moment.run, moment.round, moment.rng, read_only(values))
 

@@ -10,30 +10,35 @@ from numpy.typing import ArrayLike
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.simd import LANES
-from fastiea.kernels.designs.judging import IDEAL, judge_by_ideal
-from fastiea.kernels.designs.kinds import is_scale, new_metric
-from fastiea.spaces.space import Designs, Space, given_designs
+from fastiea.kernels.designs.decoding import DECODER, Scale, values_of
+from fastiea.kernels.designs.judging import IDEAL, judge_by_decoded_ideal, judge_by_ideal
+from fastiea.kernels.designs.kinds import is_scale
+from fastiea.spaces.catalogue import Catalogue
+from fastiea.spaces.designs import Designs, given_designs
+from fastiea.spaces.space import Space
 from fastiea.users.protocol import DataUser, Judge, design_rows
 
 
 class DistanceUser(DataUser):
     """A user who scores by distance from a point, given by the parts of `judging.IDEAL`."""
 
-    _kernel = staticmethod(judge_by_ideal)
-
     def __init__(self, space: Space, noise: float, by_position: ArrayLike, **parts: Any) -> None:
-        """The rows of `by_position` are the ideal alleles, the weights, and any tilts."""
+        """The rows of `by_position` are the ideal's `even_levels`, the weights, and any tilts."""
         self._noise = checks.non_negative("noise", noise)
         self._shape, self._alleles, self._genes = space.shape, space.alleles, _genes_of(space)
         self._has_numbers = space.has_numbers
         unordered = np.tile(~is_scale(space.kinds), space.chromosomes)
         rows = np.pad(np.vstack([unordered, by_position]), ((0, 0), (0, LANES)))
+        normal = any(space.gene(name).scale.erf_step for name in space.names)
+        self._kernel = judge_by_decoded_ideal if normal or space.has_conditions else judge_by_ideal
+        self._writes = self._kernel is judge_by_decoded_ideal
         self._data = IDEAL.new(
+            **space.decoding(_even_scales(space)),
             length=len(unordered),
             tilted=len(rows) - 3,
             entries=len(parts.get("points", ())),
             noise=self._noise,
-            metric=new_metric(space.alleles, space.kinds, space.chromosomes),
+            metric=space.metric,
             **dict(zip(("unordered", "ideal", "weights"), rows, strict=False), tilts=rows[3:]),
             **parts,
         )
@@ -41,7 +46,7 @@ class DistanceUser(DataUser):
     def judge_on(self, space: Space) -> Judge:
         if self._genes != _genes_of(space):
             raise ValueError(f"the user was made for a space with other genes than {space}")
-        return Judge(judge_by_ideal, self._data, self.noise > 0)
+        return Judge(self._kernel, self._data, self.noise > 0)
 
     def _checked_rows(self, designs: Array) -> Array:
         return design_rows(designs, self._shape, self._alleles)
@@ -71,14 +76,38 @@ class IdealPoint(DistanceUser):
         if ideal is None:
             raise TypeError("ideal must be a design, not None")
         (design,) = given_designs("ideal", space, ideal, 1)
-        relative = _checked_weights(weights, space)
-        typical = math.fsum((relative * _mean_squares(space, design)).flat)
-        scaled = relative * (1e4 / (typical or 1))
-        super().__init__(space, noise, [design.ravel(), scaled.ravel()], top=100.0)
+        levels = even_levels(space, design)
+        absent = np.isnan(levels)
+        relative = _checked_weights(weights, space) * (space.varies & ~absent)
+        levels[absent] = 0
+        squares = _mean_squares(space, levels)
+        scaled = relative * (1e4 / (math.fsum((relative * squares).flat) or 1))
+        unknown = np.pad(squares.ravel(), (0, LANES))
+        super().__init__(space, noise, [levels.ravel(), scaled.ravel()], top=100.0, absent=unknown)
+
+
+def _even_scales(space: Space) -> list[Scale]:
+    """Scales whose values are the alleles, but for a `Normal`'s, which are spaced as its values."""
+    scales = []
+    for name, last in zip(space.names, (space.alleles - 1).tolist(), strict=True):
+        own, even = space.gene(name).scale, Scale(last, 0, last)
+        if own.erf_step:
+            per_value = last / (own.last_value - own.first_value)
+            offset, slope = (own.offset - own.first_value) * per_value, own.slope * per_value
+            even = own._replace(first_value=0, last_value=last, offset=offset, slope=slope)
+        scales.append(even)
+    return scales
+
+
+def even_levels(space: Space, designs: Array) -> Array:
+    """Floats from 0 to each gene's last allele that are even in distance; NaN where absent."""
+    levels, rows = np.empty(designs.shape), designs.reshape(-1, space.shape[1]).copy()
+    values_of(DECODER.new(**space.decoding(_even_scales(space))), rows, levels.reshape(rows.shape))
+    return levels
 
 
 def _genes_of(space: Space) -> tuple[Any, ...]:
-    return space.shape, space.alleles.tolist(), space.kinds.tolist()
+    return space.shape, space.alleles.tolist(), space.kinds.tolist(), _even_scales(space)
 
 
 def _checked_weights(weights: Any, space: Space) -> Array:
@@ -95,10 +124,20 @@ def _checked_weights(weights: Any, space: Space) -> Array:
     return np.broadcast_to(values / values.max(), space.shape)
 
 
-def _mean_squares(space: Space, design: Array) -> Array:
-    """Each gene's mean squared distance from a uniformly random allele."""
-    count = space.alleles * 1.0
-    off_centre, last = design - (count - 1) / 2, np.maximum(count - 1, 1)
-    ordered = (off_centre * off_centre + (count * count - 1) / 12) / (last * last)
+def _mean_squares(space: Space, levels: Array) -> Array:
+    """Each gene's mean squared distance from these `even_levels`, over random designs."""
+    count, last = space.alleles * 1.0, np.maximum(space.alleles - 1.0, 1)
+    mean, variance = (count - 1) / 2, (count * count - 1) / 12
+    if isinstance(space, Catalogue):
+        mean, variance = space.designs.mean(0), space.designs.var(0)
+    elif (normal := np.array([scale.erf_step > 0 for scale in _even_scales(space)])).any():
+        quantiles = (np.arange(0.5, 2000)[:, None] / 2000 * count).astype(np.int64)
+        unconditional = Space({name: space.gene(name) for name in space.names})
+        sample = even_levels(unconditional, quantiles)
+        mean, variance = (
+            np.where(normal, sample.mean(0), mean),
+            np.where(normal, sample.var(0), variance),
+        )
+    ordered = ((levels - mean) * (levels - mean) + variance) / (last * last)
     cyclic = (count * count + np.where(count % 2, -1, 2)) / (12 * count * count)
     return np.choose(space.kinds, [1 - 1 / count, ordered, cyclic])

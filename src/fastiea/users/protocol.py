@@ -38,6 +38,7 @@ class DataUser(abc.ABC):
     _kernel: Any
     _data: Array
     _noise: float
+    _writes = False  # whether its kernel works in its data, which threads then cannot share
     _has_numbers = False  # as its space has, if it knows one
 
     @property
@@ -68,7 +69,7 @@ class DataUser(abc.ABC):
         rng = context.rng if isinstance(context.rng, Rng) else Rng(context.rng)
         moment = Moment(int(context.run), int(context.round), rng)
         judged = np.empty((2, len(rows)))
-        self._kernel(self._data, rows, moment, *judged)
+        self._kernel(self._data.copy() if self._writes else self._data, rows, moment, *judged)
         if not self.noise:
             judged[1] = judged[0]
         return judged.reshape(2, *designs.shape[:-2])

@@ -17,7 +17,7 @@ def taste_summary(search: Search) -> list[dict[str, Any]]:
         best = max(rows, key=lambda row: row["points"])
         label = label_text(best["label"])
         line = lines.setdefault((gene, label), {"chromosomes": [], "points": 0.0, "sure": True})
-        line["chromosomes"].append(chromosome)
+        line["chromosomes"].append(search.space.chromosome_number(chromosome))
         line["points"] += best["points"]
         line["sure"] &= best["low"] > 0
     ranked = sorted(lines.items(), key=lambda item: -item[1]["points"])[:_LINES]
@@ -26,6 +26,8 @@ def taste_summary(search: Search) -> list[dict[str, Any]]:
 
 def label_text(label: Any) -> str:
     """A label as a person would write it."""
+    if label is None:
+        return "none"
     if isinstance(label, float):
         return f"{label:.0f}" if abs(label) >= 1000 else f"{label:.4g}"
     return label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)

@@ -16,7 +16,7 @@ from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.searching.history import TOLD, UNDONE
 from fastiea.searching.search import Search
-from fastiea.spaces.space import checked_designs
+from fastiea.spaces.designs import given_designs
 from fastiea.web.gallery import Gallery
 from fastiea.web.result import label_text, taste_summary
 from fastiea.web.store import SaveFile
@@ -98,6 +98,10 @@ class Session:
             "title": options.title,
             "name": self._name,
             "part": options.part,
+            "parts": [
+                each if isinstance(each, str) else f"{options.part} {each + 1}"
+                for each in search.space.chromosome_names
+            ],
             "algorithm": None if options.hide_algorithm else type(search.algorithm).__name__,
             "phase": phase,
             "round": search.round,
@@ -210,7 +214,7 @@ class Session:
         self.search.add(design, place=request.get("replacing"))
 
     def _design(self, request: dict[str, Any]) -> Array:
-        return checked_designs(
+        return given_designs(
             "design", self.search.space, checks.whole("design", request["design"]), 1
         )[0]
 
@@ -284,6 +288,6 @@ class Session:
 
 def _rehearse(search: Search) -> None:
     """Compile now, so that no pick has to wait for it."""
-    rehearsal = Search(search.space, search.algorithm, initial=search.showings[-1].designs[0])
+    rehearsal = Search(search.space, search.algorithm, initial=search.showings[-1].designs)
     rehearsal.ask()
     rehearsal.tell([0])

@@ -25,7 +25,7 @@ ANY = 3
 
 GUARD = Layout(
     "Guard",
-    lambda length, size, slots: {
+    lambda length, size, slots, blocks: {
         "freshness": int,  # the level that is wanted
         "judged": int,  # whether `verdicts` holds anything
         "given": int,  # the starting designs
@@ -36,6 +36,8 @@ GUARD = Layout(
         "proposal": (int64, length),  # the design that is being replaced
         "values": (float64, size, length),
         "unsettled": (int64, size),
+        "exempt": (int64, size),  # from `max_step`, being the person's own designs
+        "nearest": (float64, size, blocks),  # of a catalogue: the least distance in each block
         "multipliers": (uint64, length + LANES),
         "in_round": (int64, slots),  # a hash table of fingerprints
     },
@@ -85,6 +87,20 @@ def move_verdicts(old: Array, new: Array) -> None:
 
 
 @inline
+def _allows(guard: Any, verdicts: Array, mark: int, freshness: int) -> bool:
+    verdict = verdicts[1, slot_of(verdicts[0], mark)] if guard.head.judged else KEPT
+    if verdict == DISLIKED or (verdict == REJECTED and freshness == UNSEEN):
+        return False
+    return freshness > DISTINCT or not guard.in_round[slot_of(guard.in_round, mark)]
+
+
+@inline
+def is_fresh(guard: Any, verdicts: Array, design: Array, freshness: int) -> bool:
+    """Whether a design could join the round, at UNSEEN or DISTINCT."""
+    return _allows(guard, verdicts, fingerprint(design, guard.multipliers), freshness)
+
+
+@inline
 def claim(guard: Any, verdicts: Array, design: Array, freshness: int) -> bool:
     """Let an allowed design join the round if it is fresh enough, and say whether it has."""
     if freshness == VARIED and guard.head.anchored and same_row(design, guard.anchor):
@@ -92,10 +108,7 @@ def claim(guard: Any, verdicts: Array, design: Array, freshness: int) -> bool:
     if freshness > DISTINCT and not guard.head.judged:
         return True
     mark = fingerprint(design, guard.multipliers)
-    slot, verdict = slot_of(guard.in_round, mark), verdicts[1, slot_of(verdicts[0], mark)]
-    if verdict == DISLIKED or (verdict == REJECTED and freshness == UNSEEN):
+    if not _allows(guard, verdicts, mark, freshness):
         return False
-    if freshness <= DISTINCT and guard.in_round[slot]:
-        return False
-    guard.in_round[slot] = mark
+    guard.in_round[slot_of(guard.in_round, mark)] = mark
     return True

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 from numba import int64
 
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.bits.hashing import same_row
 from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import parts_of
-from fastiea.kernels.compiler.views import flat_view
+from fastiea.kernels.compiler.views import flat_view, stack_array
+from fastiea.kernels.designs.decoding import fill_values, has_conditions
 from fastiea.kernels.designs.freshness import (
     ANY,
     GUARD,
@@ -23,14 +25,22 @@ from fastiea.kernels.designs.freshness import (
 from fastiea.kernels.designs.operators import as_rows, copy_row
 from fastiea.kernels.designs.replacing import (
     COUNTABLE,
+    admit,
     find_anywhere,
     find_earlier,
     find_near,
     free_designs,
     tied_gene,
 )
-from fastiea.kernels.designs.rules import RULES, apply_locks, keeps_rules, keeps_rules_with
-from fastiea.kernels.designs.scales import fill_values
+from fastiea.kernels.designs.rules import (
+    RULES,
+    apply_locks,
+    fill_absent,
+    keeps_rules,
+    keeps_rules_with,
+    normalise,
+    place_box,
+)
 
 # The stages of a round at which the guard acts.
 ADMIT_FIRST, RECORD, BEFORE_STEP, SETTLE = range(4)
@@ -43,35 +53,59 @@ TOO_TIGHT = 3  # they leave no choice at all
 NO_DESIGN = 4  # none is left, or a rule has raised
 
 
-@inline
-def _remember(guard: Any, shown: Array, rows: int, anchor: int) -> None:
+@helper
+def remember(guarding: Guarding, shown: Array, rows: int, picks: Array, rng: Stream) -> None:
+    """Note the round that was answered, or the starting designs, and move the anchor and box.
+
+    Without `picks` the anchor stays where it is.
+    """
+    rules, guard = parts_of(RULES, guarding.rules), parts_of(GUARD, guarding.guard)
     designs, length = as_rows(shown)
+    if has_conditions(rules):
+        for rank, pick in enumerate(picks):
+            fill_absent(rules, designs[pick], designs[picks[0 if rank else -1]], rng)
     copy_row(flat_view(shown, 0, rows * length), flat_view(guard.earlier, 0, rows * length))
-    copy_row(designs[anchor], guard.anchor)
-    guard.head.remembered, guard.head.anchored = rows, rows > 0
+    guard.head.remembered = rows
+    if len(picks):
+        copy_row(designs[picks[0]], guard.anchor)
+        guard.head.anchored = True
+    if rules.head.limited:
+        place_box(rules, guard.anchor, guard.head.anchored != 0)
+        for place in range(len(designs)):
+            guard.exempt[place] = False
+
+
+@inline
+def begin_search(guarding: Guarding, shown: Array, rng: Stream) -> None:
+    """Take the starting designs as the last round, and the first of them as the anchor."""
+    guard, first = parts_of(GUARD, guarding.guard), stack_array(1, np.int64)
+    given, first[0], guard.head.anchored = guard.head.given, 0, False
+    remember(guarding, shown, given, flat_view(first, 0, min(given, 1)), rng)
+    for place in range(given):
+        guard.exempt[place] = True
 
 
 @helper
 def _admit_first(guarding: Guarding, shown: Array, rng: Stream) -> int:
-    """Make the first round's random designs uniform over the rules and locks.
+    """Make the first round's random designs uniform over the rules and the box.
 
     With starting designs to go on from, it leaves those that it cannot find to be settled.
     """
     rules, guard = parts_of(RULES, guarding.rules), parts_of(GUARD, guarding.guard)
     rows, given, judged = as_rows(shown)[0], guard.head.given, guard.head.judged
-    _remember(guard, shown, given, 0)
+    begin_search(guarding, shown, rng)
     guard.head.judged = False  # an algorithm's state may follow from this round, but not verdicts
     found = True
-    for row in range(len(rows)):
-        apply_locks(rules, rows[row])
-        if row >= given and found and not keeps_rules(rules, rows[row]):
-            found = find_anywhere(rules, guard, guarding.verdicts, rows[row], int64(ANY), rng)
+    for place, design in enumerate(rows):
+        apply_locks(rules, design)
+        if place >= given and found and (rules.head.limited or not keeps_rules(rules, design)):
+            found = find_anywhere(rules, guard, guarding.verdicts, design, int64(ANY), rng)
     guard.head.judged = judged
     return FINE if (found or given) and not rules.head.failed else NO_DESIGN
 
 
 @inline
-def _record(guarding: Guarding, shown: Array, picks: Array) -> None:
+def record(guarding: Guarding, shown: Array, picks: Array) -> None:
     """Keep the picks; and in a search without repeats, reject the rest of their round."""
     guard, rows = parts_of(GUARD, guarding.guard), as_rows(shown)[0]
     if guard.head.freshness == UNSEEN:
@@ -83,14 +117,17 @@ def _record(guarding: Guarding, shown: Array, picks: Array) -> None:
 
 
 @inline
-def _list_unfit(rules: Any, guard: Any, verdicts: Array, rows: Array) -> int:
+def _list_unfit(rules: Any, guard: Any, verdicts: Array, rows: Array, rng: Stream) -> int:
     """Let the designs that may be shown join the round. List the others, and count them."""
     for slot in range(len(guard.in_round)):
         guard.in_round[slot] = 0
-    for row in range(len(rows)):
-        apply_locks(rules, rows[row])
+    first = 0
+    for row in range(1, len(rows) + 1):  # in stretches that are all exempt, or all not
+        if row == len(rows) or guard.exempt[row] != guard.exempt[first]:
+            normalise(rules, rows[first:row], not guard.exempt[first], rng)
+            first = row
     if rules.head.allowed:
-        fill_values(rules.scales, rows, guard.values)
+        fill_values(rules, rows, guard.values)
     freshness = ANY if guard.head.freshness == VARIED else guard.head.freshness  # picks may stay
     unfit = 0
     for row in range(len(rows)):
@@ -123,7 +160,7 @@ def _settle(guarding: Guarding, shown: Array, rng: Stream) -> int:
     freshness, reused = guard.head.freshness, False
     near = guard.head.anchored and rules.head.free_genes
     apply_locks(rules, guard.anchor)
-    unfit = _list_unfit(rules, guard, verdicts, rows)
+    unfit = _list_unfit(rules, guard, verdicts, rows, rng)
     tied = tied_gene(rules, guard.anchor, rng) if unfit and near and rules.head.allowed else -1
     for k in range(unfit):
         place = guard.unsettled[k]
@@ -133,14 +170,14 @@ def _settle(guarding: Guarding, shown: Array, rng: Stream) -> int:
             as_it_is = ANY if freshness == VARIED else freshness
             if freshness != guard.head.freshness:  # it may be fresh enough now
                 copy_row(guard.proposal, design)
-                if keeps_rules(rules, design) and claim(guard, verdicts, design, as_it_is):
+                if admit(rules, guard, verdicts, design, as_it_is, rng):
                     break
             if not reused:  # or else these searches have failed before
                 if near and find_near(rules, guard, verdicts, design, freshness, tied, rng):
                     break
                 if find_anywhere(rules, guard, verdicts, design, freshness, rng):
                     break
-            if find_earlier(rules, guard, verdicts, design, as_it_is, place):
+            if find_earlier(rules, guard, verdicts, design, as_it_is, place, rng):
                 reused = True
                 break
             freshness += 1
@@ -155,9 +192,9 @@ def guard_round(stage: int, guarding: Guarding, shown: Array, picks: Array, rng:
     if stage == SETTLE:
         return _settle(guarding, shown, rng)
     if stage == RECORD:
-        _record(guarding, shown, picks)
+        record(guarding, shown, picks)
     else:
-        _remember(parts_of(GUARD, guarding.guard), shown, len(shown), picks[0])
+        remember(guarding, shown, len(shown), picks, rng)
     return FINE
 
 

@@ -17,14 +17,17 @@ from fastiea.kernels.compiler.rng_type import position_of
 from fastiea.kernels.compiler.scalars import call_c
 from fastiea.kernels.compiler.simd import (
     LANES,
+    at_most,
     load,
     load_first,
     maximum,
     minimum,
     splat,
     sum_floats,
+    where,
 )
 from fastiea.kernels.compiler.views import pinned, retyped
+from fastiea.kernels.designs.decoding import decoding_parts, fill_values
 from fastiea.kernels.designs.kinds import in_ranges
 from fastiea.kernels.designs.operators import as_rows
 from fastiea.kernels.random.draws import to_normal
@@ -46,7 +49,10 @@ TABLES = Layout(
 
 IDEAL = Layout(
     "IdealPoint",
-    lambda length, tilted, entries: {
+    lambda length, tilted, entries, genes, scaled, clauses, terms, runs: {
+        **decoding_parts(scaled, clauses, terms, runs),  # into levels that are evenly spaced
+        "levels": (float64, length + LANES),
+        "absent": (float64, length + LANES),  # the squared distance of a gene that does not apply
         "top": float,  # the score is top - sqrt(bluntness + the weighted squares) + points
         "bluntness": float,
         "noise": float,
@@ -123,8 +129,38 @@ def judge_by_tables(
 
 
 @inline
-def _from_ideal(parts: Any, design: Array, at: int) -> Any:
-    return as_floats(load_first(design, at, min(LANES, len(design) - at))) - load(parts.ideal, at)
+def _from_ideal(parts: Any, design: Array, levels: Array | None, at: int) -> Any:
+    if levels is None:
+        return as_floats(load_first(design, at, min(LANES, len(design) - at))) - load(
+            parts.ideal, at
+        )
+    return load(levels, at) - load(parts.ideal, at)
+
+
+@inline
+def _closeness(parts: Any, design: Array, levels: Array | None) -> float:
+    """A design's utility, given its evenly spaced `levels` if they are not its alleles."""
+    squares, total = splat(0.0), parts.head.bluntness
+    for at in range(0, len(design), LANES):
+        apart = _from_ideal(parts, design, levels, at)
+        difference = in_ranges(apart, parts.metric, at)
+        other_label = minimum(apart * apart, 1.0) * load(parts.unordered, at)
+        square = maximum(difference * difference, other_label)
+        if levels is not None:  # NaN marks a gene that does not apply
+            square = where(at_most(apart, apart), square, load(parts.absent, at))
+        squares += load(parts.weights, at) * square
+    for tilt in parts.tilts:
+        leans = splat(0.0)
+        for at in range(0, len(design), LANES):
+            apart = in_ranges(_from_ideal(parts, design, levels, at), parts.metric, at)
+            leans += where(at_most(apart, apart), load(tilt, at) * apart, splat(0.0))
+        total += sum_floats(leans) * sum_floats(leans)
+    utility = parts.head.top - math.sqrt(total + sum_floats(squares))
+    if parts.head.entries:
+        for at in range(len(design)):
+            if parts.starts[at] >= 0:
+                utility += parts.points[uint64(parts.starts[at] + design[at])]
+    return utility
 
 
 @short_kernel
@@ -132,25 +168,21 @@ def judge_by_ideal(
     data: Array, shown: Array, moment: Moment, scores: Array, utilities: Array
 ) -> None:
     """Score by the distance from an ideal design, then add noise."""
-    parts, (designs, length) = parts_of(IDEAL, data), as_rows(shown)
-    for k in range(len(designs)):
-        squares, total = splat(0.0), parts.head.bluntness
-        for at in range(0, length, LANES):
-            levels = _from_ideal(parts, designs[k], at)
-            difference = in_ranges(levels, parts.metric, at)
-            other_label = minimum(levels * levels, 1.0) * load(parts.unordered, at)
-            squares += load(parts.weights, at) * maximum(difference * difference, other_label)
-        for tilt in parts.tilts:
-            leans = splat(0.0)
-            for at in range(0, length, LANES):
-                levels = _from_ideal(parts, designs[k], at)
-                leans += load(tilt, at) * in_ranges(levels, parts.metric, at)
-            total += sum_floats(leans) * sum_floats(leans)
-        scores[k] = parts.head.top - math.sqrt(total + sum_floats(squares))
-        if parts.head.entries:
-            for at in range(length):
-                if parts.starts[at] >= 0:
-                    scores[k] += parts.points[uint64(parts.starts[at] + designs[k, at])]
+    parts = parts_of(IDEAL, data)
+    for k, design in enumerate(as_rows(shown)[0]):
+        scores[k] = _closeness(parts, design, None)
+    add_noise(parts.head.noise, moment.rng, scores, utilities)
+
+
+@short_kernel
+def judge_by_decoded_ideal(
+    data: Array, shown: Array, moment: Moment, scores: Array, utilities: Array
+) -> None:
+    """`judge_by_ideal` in a space that has normal or conditional genes."""
+    parts, rows = parts_of(IDEAL, data), as_rows(shown)[0]
+    for k, design in enumerate(rows):
+        fill_values(parts, rows[k : k + 1], parts.levels)
+        scores[k] = _closeness(parts, design, parts.levels)
     add_noise(parts.head.noise, moment.rng, scores, utilities)
 
 

@@ -108,7 +108,7 @@ def make_uniform(state: Array) -> None:
         for allele in range(len(sums) // LANES):
             sums[allele * LANES + lane] = min((allele + 1) / (parts.last[at] + 1), 1.0)
         normal[_CENTRE + lane], normal[_LEVELS + lane] = (count - 1) / 2, count
-        normal[_VARIANCE + lane] = count * count / (4 if kind == CYCLIC else 12)
+        normal[_VARIANCE + lane] = float(count) * count / (4 if kind == CYCLIC else 12)
         normal[_FREQUENCY + lane] = (kind == CYCLIC) / count
         normal[_PERIOD + lane], normal[_MIRROR + lane] = folding(int64(count), kind)
     for k, at in enumerate(parts.long):

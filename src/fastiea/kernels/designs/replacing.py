@@ -12,10 +12,21 @@ from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import helper, inline
 from fastiea.kernels.compiler.simd import LANES, any_set, load_first, store_first, where
 from fastiea.kernels.compiler.views import flat_view
+from fastiea.kernels.designs.decoding import has_conditions
 from fastiea.kernels.designs.freshness import ANY, claim
 from fastiea.kernels.designs.kinds import ORDERED, is_scale, levels_to, stepped
 from fastiea.kernels.designs.operators import copy_row
-from fastiea.kernels.designs.rules import FREE, apply_locks, ask, forbidding, gene_of, keeps_rules
+from fastiea.kernels.designs.rules import (
+    FREE,
+    apply_locks,
+    ask,
+    fill_absent,
+    forbidding,
+    gene_of,
+    keeps_rules,
+    make_proper,
+    random_level,
+)
 from fastiea.kernels.random.splitmix import advance, to_index
 
 COUNTABLE = 2**16
@@ -28,7 +39,11 @@ _FIRST_SPREAD = 0.02  # it doubles every eight tries
 
 
 @helper
-def _admit(rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int) -> bool:
+def admit(
+    rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int, rng: Stream
+) -> bool:
+    """Put a design that keeps to the locks in proper form, and let it join the round if it may."""
+    make_proper(rules, design, rng)
     return keeps_rules(rules, design) and claim(guard, verdicts, design, freshness)
 
 
@@ -54,9 +69,9 @@ def _mend_forbidden(rules: Any, design: Array, spread: float, rng: Stream) -> bo
             which = forbidding(rules, flat_view(design, first, rules.head.genes))
             if which < 0:
                 break
-            found, start = True, rules.starts[which]
-            term = start + to_index(advance(rng), rules.starts[which + 1] - start)
-            nudge(rules, design, first + rules.combinations[term, 0], spread, rng)
+            found, start = True, rules.clause_starts[which]
+            term = start + to_index(advance(rng), rules.clause_starts[which + 1] - start)
+            nudge(rules, design, first + rules.term_table[term, 0], spread, rng)
     return found
 
 
@@ -141,6 +156,8 @@ def find_near(
     first = -_TIED_SLIDES if tied >= 0 and advance(rng) & uint64(1) else 0
     for tries in range(first, _NEAR_TRIES + _SLIDES):
         spread = min(_FIRST_SPREAD * (1 << tries % _NEAR_TRIES // 8), 0.5)
+        if has_conditions(rules):
+            fill_absent(rules, design, guard.anchor, rng)
         if not 0 <= tries < _NEAR_TRIES:
             if tries <= _NEAR_TRIES:  # later slides go on from the last, to leave used ground
                 copy_row(guard.anchor, design)
@@ -157,41 +174,39 @@ def find_near(
                 halvings = 1 if late else _HALVINGS
             if forbids:
                 _mend_forbidden(rules, design, spread, rng)
-        if keeps_rules(rules, design) and claim(guard, verdicts, design, freshness):
+        if admit(rules, guard, verdicts, design, freshness, rng):
             return True
     return False
 
 
 @inline
 def find_earlier(
-    rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int, place: int
+    rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int, place: int, rng: Stream
 ) -> bool:
     """Show a design of the last round again: if possible, the one that stood in this place."""
     for k in range(guard.head.remembered):
         copy_row(guard.earlier[(place + k) % guard.head.remembered], design)
         apply_locks(rules, design)
-        if _admit(rules, guard, verdicts, design, freshness):
+        if admit(rules, guard, verdicts, design, freshness, rng):
             return True
     return False
 
 
 @helper
 def free_designs(rules: Any) -> float:
-    """The number of designs that the locks leave, whether the rules allow them or not."""
+    """The number of designs in the box, whether the rules allow them or not."""
     designs = 1.0
-    for k in range(rules.head.free_genes):
-        designs *= gene_of(rules, rules.free[k])[0]
+    for at in range(len(rules.locks)):
+        designs *= rules.widths[at]
     return designs
 
 
 @inline
-def _count_on(rules: Any, design: Array) -> None:
-    """Go to the next design, like an odometer whose locked wheels are left out."""
-    for k in range(rules.head.free_genes):
-        at = rules.free[k]
-        design[at] = (design[at] + 1) % gene_of(rules, at)[0]
-        if design[at]:
-            return
+def _write_design(rules: Any, number: int, design: Array) -> None:
+    """The design of the box that has this number."""
+    for at in range(len(design)):
+        number, offset = divmod(number, int64(rules.widths[at]))
+        design[at] = (int64(rules.firsts[at]) + offset) % int64(rules.counts[at])
 
 
 @helper
@@ -209,26 +224,25 @@ def find_anywhere(
     tries = first = 0
     while tries < most_tries:
         # A forbidden chromosome is drawn again alone, since the rest do not depend on it.
-        for gene in range(genes):
-            lock, drawn = rules.locks[first + gene], to_index(advance(rng), rules.alleles[gene])
-            design[first + gene] = drawn if lock == FREE else lock
+        for at in range(first, first + genes):
+            design[at] = random_level(rules, at, rng)
         if forbidding(rules, flat_view(design, first, genes)) < 0:
             first += genes
             if first < len(design):
                 continue
-            if _admit(rules, guard, verdicts, design, freshness):
+            if admit(rules, guard, verdicts, design, freshness, rng):
                 return True
             first = 0
         tries += 1
         # The clock is asked only each time that the tries have doubled.
         clocked = last_resort and tries >= FIRST_CLOCKED_TRY and tries & (tries - 1) == 0
-        if rules.head.failed or (clocked and not ask(rules, rules.head.patient, tries)):
+        if rules.head.failed or (clocked and not ask(rules, rules.head.patient, tries, -1)):
             return False
     if designs > COUNTABLE and not last_resort:
         return False
-    apply_locks(rules, design)
-    for _ in range(int64(designs)):
-        if _admit(rules, guard, verdicts, design, freshness):
+    start = to_index(advance(rng), int64(designs))
+    for number in range(int64(designs)):
+        _write_design(rules, start + number, design)
+        if admit(rules, guard, verdicts, design, freshness, rng):
             return True
-        _count_on(rules, design)
     return False

@@ -1,4 +1,4 @@
-"""Whole rounds of genes on scales: their values, and the steps that mutate them."""
+"""The steps that mutate a whole round of genes on scales."""
 
 import math
 
@@ -6,71 +6,26 @@ import numpy as np
 from numba import int64
 
 from fastiea._support.aliases import Array, Stream, Word
-from fastiea.kernels.compiler.jit import helper, inline, kernel
+from fastiea.kernels.compiler.jit import helper, inline
 from fastiea.kernels.compiler.simd import (
     LANES,
     at_most,
     load,
     load_first,
     splat,
-    store,
     store_first,
     where,
 )
 from fastiea.kernels.compiler.views import stack_array
 from fastiea.kernels.designs.kinds import fold, folding, is_scale
 from fastiea.kernels.designs.operators import as_rows, mutate_unordered
-from fastiea.kernels.random.elementary import as_floats, as_words, exp, nearest
+from fastiea.kernels.random.elementary import as_floats, as_words, nearest
 from fastiea.kernels.random.splitmix import STRIDE, advance, counters_at, mix, to_bell, to_units
-
-# The rows of a table of scales, which has a column for each position of a design and whole vectors.
-# Allele a has the value (OFFSET + a * SLOPE) / DIVISOR, or if LOG the exponential of that.
-OFFSET, SLOPE, DIVISOR, LOG, FIRST_VALUE, LAST_VALUE, LAST_ALLELE, SCALE_ROWS = range(8)
 
 _FACTS = 4 * LANES
 
 NARROWEST, WIDEST = 0.002, 0.3
 _NARROWING, _FULL_ROUND = 0.27, 8  # after so many new designs have all lost to an old pick
-
-
-@inline
-def fill_values(scales: Array, designs: Array, out: Array) -> None:
-    """The value of every gene of the rows of `designs`. Without scales, that is its allele."""
-    rows, length = designs.shape
-    if not scales.size:
-        whole = designs.size & -LANES
-        for at in range(0, whole, LANES):
-            store(out, at, as_floats(load(designs, at)))
-        rest = designs.size - whole
-        store_first(out, whole, rest, as_floats(load_first(designs, whole, rest)))
-        return
-    for first in range(0, length, LANES):
-        count = min(LANES, length - first)
-        offset, slope = load(scales[OFFSET], first), load(scales[SLOPE], first)
-        low, high = load(scales[FIRST_VALUE], first), load(scales[LAST_VALUE], first)
-        last, divisor = load(scales[LAST_ALLELE], first), load(scales[DIVISOR], first)
-        logs = at_most(splat(1.0), load(scales[LOG], first))
-        divided = at_most(splat(2.0), divisor)
-        for row in range(rows):
-            allele = as_floats(load_first(designs, row * length + first, count))
-            value = offset + allele * slope
-            if divided | logs:
-                value = value / divisor
-                value = where(logs, exp(value), value) if logs else value
-            # The ends are exact, whatever the rounding.
-            value = where(
-                at_most(allele, splat(0.0)), low, where(at_most(last, allele), high, value)
-            )
-            if count == LANES:  # a rule can read this back at once, but a masked store stalls it
-                store(out, row * length + first, value)
-            else:
-                store_first(out, row * length + first, count, value)
-
-
-@kernel
-def values_of(scales: Array, designs: Array, out: Array) -> None:
-    """`fill_values`, for Python to call."""
-    fill_values(scales, designs, out)
 
 
 def first_spread(ordered_genes: int) -> float:

@@ -38,15 +38,15 @@ _COOLEST = 0.2  # the least share of a sample's departure from the mean that lab
 _CLIMBS = 16  # tries for each gene, up to 20 genes
 
 
-def choosing_parts(cells: int, labels: int, axes: int, shown: int) -> dict[str, Any]:
-    """What a layout needs, for so many unordered alleles, unordered genes and ordered genes."""
+def choosing_parts(length: int, cells: int, labels: int, axes: int, shown: int) -> dict[str, Any]:
+    """What a layout needs, for so many positions, unordered alleles, unordered genes and axes."""
     return {
         "worths": (float64, shown + SPARE_CANDIDATES, SAMPLES),  # each candidate's, by each sample
         "highest": (float64, SAMPLES),  # of the designs in the round so far
-        "candidates": (int64, shown + SPARE_CANDIDATES, labels + axes),
-        "pick": (int64, labels + axes),  # the latest first one
-        "guess": (int64, labels + axes),
-        "trial": (int64, labels + axes),
+        "candidates": (int64, shown + SPARE_CANDIDATES, length),
+        "pick": (int64, length),  # the latest first one
+        "guess": (int64, length),
+        "trial": (int64, length),
         "mean": (float64, cells + axes),  # the points and the centres, over all chains
         "levels": (float64, axes),
         "gains": (float64, labels),

@@ -43,9 +43,9 @@ Model: TypeAlias = Any
 
 
 def _declare(
-    chromosomes: int, labelled: int, alleles: int, ordered: int, shown: int, memory: int
+    chromosomes: int, genes: int, labelled: int, alleles: int, ordered: int, shown: int, memory: int
 ) -> dict[str, Any]:
-    """The sizes count one chromosome's unordered genes, their alleles, and its ordered genes."""
+    """One chromosome has `labelled` unordered genes, of so many `alleles`, and `ordered` axes."""
     cells, axes = chromosomes * alleles, chromosomes * ordered
     coordinates = (float64, LANES * (SCALES + alleles + cells + PER_AXIS * axes))
     tastes = (float64, LANES * (cells + PER_AXIS * axes + 1))  # points, those four, bluntness**2
@@ -84,17 +84,17 @@ def _declare(
         "levels": (float64, memory, shown, axes),
         "order": (int64, shown),
         "verdicts": (float64, shown),
-        "judged": (int64, shown, chromosomes * (labelled + ordered)),
+        "judged": (int64, shown, chromosomes * genes),
     }
 
 
 MODEL = Layout("Model", _declare)
 
 
-def first_values(alleles: Array, kinds: Array, chromosomes: int) -> dict[str, Any]:
+def first_values(alleles: Array, kinds: Array, varies: Array, chromosomes: int) -> dict[str, Any]:
     """The sizes and constants of `MODEL` for a space, other than `shown` and `memory`."""
     counts, ordered = np.tile(alleles, chromosomes), is_scale(np.tile(kinds, chromosomes))
-    labels, axes = np.flatnonzero(~ordered), np.flatnonzero(ordered)
+    labels, axes = np.flatnonzero(~ordered), np.flatnonzero(ordered & np.tile(varies, chromosomes))
     metric = new_metric(alleles, kinds, chromosomes)[:, axes]
     medians = np.array(_LOG_MEDIANS)
     # A shared taste moves all chromosomes at once, so in long designs its prior is kept smaller.
@@ -102,6 +102,7 @@ def first_values(alleles: Array, kinds: Array, chromosomes: int) -> dict[str, An
     medians[STEEPNESS] -= log(max(len(axes), 1.0))
     return {
         "chromosomes": chromosomes,
+        "genes": len(alleles),
         "labelled": len(labels) // chromosomes,
         "alleles": int(counts[labels].sum()) // chromosomes,
         "ordered": len(axes) // chromosomes,

@@ -25,14 +25,15 @@ from fastiea.kernels.random.splitmix import advance, to_index
 MEMORY = 100
 """The most recent answers that are kept."""
 
-_LEAPS, _FEWEST_LEAPS = 130, 3  # of a trajectory, times the answers that it must go through
+_LEAPS = 130  # of a trajectory, times the answers that it must go through
+_FEWEST_LEAPS, MOST_LEAPS = 3, 10
 _CHALLENGERS = 3
 
 LEARNER = Layout(
     "Learner",
-    lambda model_size, cells, labels, axes, shown: {
+    lambda model_size, length, cells, labels, axes, shown: {
         "model": (float64, model_size),
-        **choosing_parts(cells, labels, axes, shown),
+        **choosing_parts(length, cells, labels, axes, shown),
     },
 )
 
@@ -51,7 +52,10 @@ def learner_step(
     parts = parts_of(LEARNER, state)
     parts_of(MODEL, parts.model).head.round += 1
     observe(parts.model, shown, scores)
-    copy_row(as_rows(shown)[0][picks[0]], parts.pick)
+    if len(picks):
+        copy_row(as_rows(shown)[0][picks[0]], parts.pick)
+    elif parts_of(MODEL, parts.model).head.round == 1:  # no difference, so the first design stays
+        copy_row(as_rows(shown)[0][0], parts.pick)
 
 
 @inline
@@ -97,7 +101,7 @@ def learner_steer(
         observe_dislikes(
             parts.model, alleles, guidance.shown[first:last], guidance.verdicts[first:last], rng
         )
-    leaps = min(max(_LEAPS // (model.head.recorded + 1), _FEWEST_LEAPS), 10)
+    leaps = min(max(_LEAPS // (model.head.recorded + 1), _FEWEST_LEAPS), MOST_LEAPS)
     if model.head.round:
         apply_locks(rules, parts.pick)
         _unwind_centres(model, parts.pick)

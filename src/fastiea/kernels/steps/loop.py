@@ -23,6 +23,7 @@ from fastiea.kernels.steps.round import (
     USER,
     Setup,
     Stages,
+    all_equal,
     choose_picks,
     copy_into,
     highest,
@@ -50,6 +51,7 @@ class Plan(NamedTuple):
     grain: int  # runs that a thread claims at a time
     target: float  # less its rounding error
     picks_only: bool  # whether the step is told the picks, and not the scores
+    ties_are_same: bool  # whether scores that are all equal mean no difference, and pick nothing
     fresh_state: Array
     control: Array
     best: Array
@@ -82,7 +84,8 @@ def play_runs(
 ) -> tuple[int, int, int]:
     """Claim and play runs until none is left. Returns FINE, or a fault with its run and round."""
     runs, rounds = plan.best.shape
-    shown, picks, scores, rng = work.shown, work.picks, work.scores, setup.rng
+    shown, scores, rng = work.shown, work.scores, setup.rng
+    picks = work.picks
     noisy = plan.picked.size > 0
     while True:
         first = claim_runs(plan.control, plan.grain)
@@ -111,16 +114,20 @@ def play_runs(
                     seek(rng, user_key, round_)
                     judge(work.user_data, shown, Moment(run, round_, rng), scores, work.utilities)
                     seek(rng, ties_key, round_)
-                    top = choose_picks(scores, picks, work.tied, rng)
+                    top = choose_picks(scores, work.picks, work.tied, rng)
                     best = highest(work.utilities) if noisy else top
                     if math.isnan(top) or math.isnan(best):
                         return BAD_SCORES, run, round_
+                    picks = kept = work.picks
+                    if plan.ties_are_same and all_equal(scores):
+                        work.picks[0] = 0  # the first design is the one that stands
+                        picks, kept = work.picks[:0], work.picks[:1]
                     if plan.picks_only:
                         score_picks(picks, scores)
                     if setup.guarded:
-                        stages.guard(RECORD, setup.guarding, shown, picks, rng)
+                        stages.guard(RECORD, setup.guarding, shown, kept, rng)
                 plan.best[row, round_ - 1] = best
                 if noisy:
-                    plan.picked[row, round_ - 1] = work.utilities[picks[0]]
+                    plan.picked[row, round_ - 1] = work.utilities[work.picks[0]]
                 if plan.populations.size:
                     copy_into(shown, plan.populations, (row * rounds + round_ - 1) * shown.size)

@@ -137,6 +137,15 @@ def highest(values: Array) -> float:
 
 
 @short_kernel
+def all_equal(scores: Array) -> bool:
+    """Whether the scores make no difference between the designs."""
+    equal = True
+    for score in scores:
+        equal &= score == scores[0]
+    return equal
+
+
+@short_kernel
 def choose_picks(scores: Array, picks: Array, tied: Array, rng: Stream) -> float:
     """Pick the best scores in order, ties uniformly. Returns `highest(scores)`."""
     top = highest(scores)

@@ -15,6 +15,7 @@ export function row(heading, ...cells) {
 // Such as "letters 1, 3", or nothing if that is all of them.
 export function partsText(view, chromosomes) {
   if (chromosomes.length === view.locks.length) return "";
+  if (view.parts[0] !== `${view.part} 1`) return ` (${chromosomes.map((k) => view.parts[k]).join(", ")})`;
   const plural = chromosomes.length > 1 ? "s" : "";
   return ` (${view.part.toLowerCase()}${plural} ${chromosomes.map((k) => k + 1).join(", ")})`;
 }

@@ -66,7 +66,7 @@ function showGenes() {
 export async function inspect(card) {
   const view = page.view();
   design = structuredClone(card.design);
-  $("part").replaceChildren(...design.map((_, k) => new Option(`${view.part} ${k + 1}`, k)));
+  $("part").replaceChildren(...design.map((_, k) => new Option(view.parts[k], k)));
   $("part").hidden = design.length < 2;
   $("add").hidden = !view.steering.includes("edits");
   for (const id of ["genes", "large", "inspector-error"]) $(id).replaceChildren();

@@ -7,7 +7,7 @@ import { query } from "./server.js";
 async function showValues(view) {
   const [genes, { labels }] = await Promise.all([query("genes"), query("design", view.designs[0])]);
   const heading = make("tr", {}, make("th"), ...genes.map(({ name }) => make("th", {}, name)));
-  const rows = labels.map((values, k) => row(labels.length > 1 ? `${view.part} ${k + 1}` : "", ...values));
+  const rows = labels.map((values, k) => row(labels.length > 1 ? view.parts[k] : "", ...values));
   $("values").replaceChildren(heading, ...rows);
 }
 
