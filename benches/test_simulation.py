@@ -151,6 +151,61 @@ def real_cases():
             )
 
 
+def gene_cases():
+    def space_of(gene, **options):
+        return fi.Space(dict.fromkeys(REAL_GENES, gene), **options)
+
+    switched = fi.Space(
+        REAL_GENES | {f"x{k}": 2 for k in range(0, 20, 4)},
+        only_if={f"x{k + 1}": {f"x{k}": 1} for k in range(0, 20, 4)},
+    )
+    limited = {"max_step": dict.fromkeys(REAL_GENES, 0.1)}
+    for what, space, options in (
+        ("20 `Integer` genes", space_of(fi.Integer(0, 1000)), {}),
+        ("20 logarithmic `Integer` genes", space_of(fi.Integer(1, 1024, log=True)), {}),
+        ("20 `Normal` genes", space_of(fi.Normal()), {}),
+        ("20 genes, 5 of them conditional", switched, {}),
+        ("`max_step` on 20 genes", REALS, limited),
+    ):
+        user = fi.users.IdealPoint(space, (np.linspace(0.1, 0.9, 20) * space.alleles).astype(int))
+        for kind in (fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM):
+            yield Case(
+                f"{kind.__name__}, {what}",
+                simulation(kind(), user, space, runs=2000, **options),
+                {"`Real` genes": simulation(kind(), IDEAL, REALS, runs=2000)},
+                {"`Real` genes": 0.5},
+                on_page=kind is fi.SGA,
+            )
+
+
+def catalogue_features():
+    return np.random.default_rng(1).normal(size=(100_000, 64))
+
+
+def catalogue_round(algorithm):
+    search = fi.Search(fi.Space.from_items(catalogue_features()), algorithm, seed=1)
+    search.ask()
+    return partial(tell_and_ask, search)
+
+
+def catalogue_product():
+    items = catalogue_features()
+    return partial(np.matmul, items[:10].copy(), items.T)
+
+
+def survey():
+    """As large as the camera study: 332 people, 12 choices each of 1 in 4, and 7 genes."""
+    pandas = pytest.importorskip("pandas")
+    space, random = fi.Space([4, 2, 2, 2, 2, 2, 5]), np.random.default_rng(1)
+    person, round_, place = np.indices((332, 12, 4)).reshape(3, -1)
+    frame = pandas.DataFrame(
+        random.integers(space.alleles, size=(len(place), 7)), None, space.names
+    )
+    return partial(
+        fi.read_choices, space, frame.assign(person=person, round=round_, picked=place == 0)
+    )
+
+
 def learner_runs(space, user):
     fi.simulate(space, fi.PreferenceLearner(), user, runs=1, rounds=2)  # compiles
     return Batch(simulation(fi.PreferenceLearner(), user, space, runs=1000)(), rounds=1)
@@ -215,6 +270,16 @@ def cases():
             on_page=False,
         )
     yield from real_cases()
+    yield from gene_cases()
+    for kind in (fi.SGA, fi.PreferenceLearner):
+        product = "NumPy's product"
+        yield Case(
+            f"{kind.__name__}, one tell and ask, 100,000 items",
+            partial(catalogue_round, kind()),
+            {product: catalogue_product},
+            {product: 0.5},
+        )
+    yield Case("`read_choices`, 16,000 rows", survey, limit=1)
     for kind in (fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM):
         yield from tenfold(kind)
 

@@ -37,6 +37,14 @@ def digest_of_samples():
         for algorithm in fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM(), fi.PreferenceLearner():
             digest.update(fi.simulate(space, algorithm, user, runs=1, rounds=9, seed=1).best)
     digest.update(fi.Space({"g": fi.Real(3, 999, log=True)}).values(np.arange(9999)[:, None]))
+    genes = {"a": fi.Normal(1, 2), "n": fi.Integer(1, 999, log=True), "on": 2}
+    mixed = fi.Space(genes, chromosomes=3, only_if={"n": {"on": 1}})
+    items = fi.Space.from_items(rng.normal(size=(300, 5)))
+    for space, max_step in (mixed, {"a": 1}), (items, None):
+        search = fi.Search(space, fi.SGA(), seed=1, max_step=max_step)
+        for _ in range(9):
+            digest.update(space.values(search.ask()))
+            search.tell([3, 5])
     digest.update(array.probability(drawn, log=True))
     return digest.hexdigest()[:16]
 

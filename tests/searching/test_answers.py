@@ -205,6 +205,7 @@ def test_a_survey_reads_the_same_however_it_was_kept():
     untidy = [
         SURVEY.replace("007,9,1,canon", ",,,,,\n007,9,1,canon") + ",,,,,\n\n",
         SURVEY.replace(",", " , "),
+        SURVEY.replace("person,round,picked,brand", "Person,ROUND,Picked,Brand"),
         SURVEY.replace("True", "TRUE").replace("False", "FALSE"),
     ]
     for text in (SURVEY, *untidy):

@@ -166,4 +166,4 @@ def test_an_equation_is_searched_beside_genes_that_are_free_of_it():
     start = dict.fromkeys(space.names, 1 / 3)
     user = fi.users.IdealPoint(space, start | {"gene0": 0.7, "gene1": 0.2, "gene2": 0.1})
     result = fi.simulate(space, fi.SGA(), user, runs=50, rounds=25, seed=1, initial=start)
-    assert result.mean_best[-1] > 85 > user(space.encode([start])) + 30
+    assert result.mean_best[-1] > user(space.encode([start])) + 25

@@ -44,8 +44,10 @@ def read_choices(
     >>> [(row["font[0]"], row["picked"]) for row in searches["A"].log()]
     [('sans', True), ('mono', False)]
     """
-    rows = _rows_of(frame)
-    reader = _DesignReader(checks.instance("space", space, Space), rows)
+    genes = checks.instance("space", space, Space).names
+    placed = (f"{name}[{each}]" for each in space.chromosome_names for name in genes)
+    rows = _rows_of(frame, {person, round, picked, *genes, *placed})
+    reader = _DesignReader(space, rows)
     tasks: dict[Any, dict[Any, list[Any]]] = collections.defaultdict(
         lambda: collections.defaultdict(list)
     )
@@ -150,8 +152,11 @@ class _DesignReader:
         return alike[0] if alike else cell
 
 
-def _rows_of(frame: Any) -> list[tuple[Any, dict[str, Any]]]:
-    """Each row that is not blank, with its number, or its label in a DataFrame's index."""
+def _rows_of(frame: Any, wanted: set[str]) -> list[tuple[Any, dict[str, Any]]]:
+    """Each row that is not blank, with its number, or its label in a DataFrame's index.
+
+    A `wanted` column that is missing may stand there in other capitals.
+    """
     numbered: Iterable[tuple[Any, Any]]
     if hasattr(frame, "columns") and hasattr(frame, "index"):
         if frame.columns.has_duplicates:
@@ -160,10 +165,12 @@ def _rows_of(frame: Any) -> list[tuple[Any, dict[str, Any]]]:
         numbered = zip(frame.index, cells.to_dict("records"), strict=True)
     else:
         numbered = enumerate(checks.several("frame", frame))
-    rows = []
+    rows, spellings = [], {str(name).casefold(): name for name in wanted}
     for number, row in numbered:
         row = checks.instance("each row of frame", row, Mapping)
         tidy = {str(name).strip(): _tidy(cell) for name, cell in row.items()}
+        for name in sorted(tidy.keys() - wanted):
+            tidy.setdefault(spellings.get(name.casefold(), name), tidy[name])
         if any(cell is not None for cell in tidy.values()):
             rows.append((number, tidy))
     if not rows:

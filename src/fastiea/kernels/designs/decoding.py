@@ -12,6 +12,7 @@ from numba import float64, int64, uint64
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
+from fastiea.kernels.compiler.scalars import unpredictable
 from fastiea.kernels.compiler.simd import (
     LANES,
     at_most,
@@ -81,14 +82,30 @@ DECODER = Layout(
 
 
 @inline
+def _runs_of(parts: Any, term: Array) -> tuple[int, int, Array]:
+    """A term's first run, which a loop can then keep in registers, and its others."""
+    runs = parts.run_table
+    return runs[uint64(term[1]), 0], runs[uint64(term[1]), 1], runs[term[1] + 1 : term[2]]
+
+
+@inline
+def _meets(runs: tuple[int, int, Array], allele: int) -> bool:
+    first, last, others = runs
+    met = uint64(allele - first) <= uint64(last - first)
+    for run in range(len(others)):
+        met |= (others[run, 0] <= allele) & (allele <= others[run, 1])
+    return met
+
+
+@inline
 def holds(parts: Any, clause: int, chromosome: Array) -> bool:
     """Whether a chromosome meets every term of a clause."""
-    held, terms, runs = True, parts.term_table, parts.run_table
-    for term in range(uint64(parts.clause_starts[clause]), uint64(parts.clause_starts[clause + 1])):
-        allele, met = chromosome[uint64(terms[term, 0])], False
-        for run in range(uint64(terms[term, 1]), uint64(terms[term, 2])):
-            met |= (runs[run, 0] <= allele) & (allele <= runs[run, 1])
-        held &= met
+    held = True
+    for number in range(
+        uint64(parts.clause_starts[clause]), uint64(parts.clause_starts[clause + 1])
+    ):
+        term = parts.term_table[number]
+        held &= _meets(_runs_of(parts, term), chromosome[uint64(term[0])])
     return held
 
 
@@ -101,12 +118,15 @@ def has_conditions(parts: Any) -> bool:
 @helper
 def mark_absent(parts: Any, designs: Array, out: Array, mark: Any) -> None:
     """Write `mark` into flat `out` wherever a gene of the flat `designs` does not apply."""
-    genes = parts.head.genes
-    for first in range(0, len(designs), genes):
-        chromosome = flat_view(designs, first, genes)
-        for clause in range(parts.head.forbidden, parts.head.clauses):
-            at = uint64(first + parts.governed[clause])
-            out[at] = out[at] if holds(parts, clause, chromosome) else mark
+    terms, genes = parts.term_table, uint64(parts.head.genes)
+    for clause in range(parts.head.forbidden, parts.head.clauses):
+        governed = uint64(parts.governed[clause])
+        for term in terms[parts.clause_starts[clause] : parts.clause_starts[clause + 1]]:
+            gene, runs, first = uint64(term[0]), _runs_of(parts, term), uint64(0)
+            while first < uint64(len(designs)):
+                met = _meets(runs, designs[first + gene])
+                out[first + governed] = unpredictable(met, out[first + governed], mark)
+                first += genes
 
 
 @inline

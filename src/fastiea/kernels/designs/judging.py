@@ -26,7 +26,7 @@ from fastiea.kernels.compiler.simd import (
     sum_floats,
     where,
 )
-from fastiea.kernels.compiler.views import pinned, retyped
+from fastiea.kernels.compiler.views import flat_view, pinned, retyped
 from fastiea.kernels.designs.decoding import decoding_parts, fill_values
 from fastiea.kernels.designs.kinds import in_ranges
 from fastiea.kernels.designs.operators import as_rows
@@ -47,11 +47,13 @@ TABLES = Layout(
 )
 
 
+_DECODED_AT_ONCE = 512  # genes
+
 IDEAL = Layout(
     "IdealPoint",
     lambda length, tilted, entries, genes, scaled, clauses, terms, runs: {
         **decoding_parts(scaled, clauses, terms, runs),  # into levels that are evenly spaced
-        "levels": (float64, length + LANES),
+        "levels": (float64, length + _DECODED_AT_ONCE + LANES),
         "absent": (float64, length + LANES),  # the squared distance of a gene that does not apply
         "top": float,  # the score is top - sqrt(bluntness + the weighted squares) + points
         "bluntness": float,
@@ -180,9 +182,14 @@ def judge_by_decoded_ideal(
 ) -> None:
     """`judge_by_ideal` in a space that has normal or conditional genes."""
     parts, rows = parts_of(IDEAL, data), as_rows(shown)[0]
-    for k, design in enumerate(rows):
-        fill_values(parts, rows[k : k + 1], parts.levels)
-        scores[k] = _closeness(parts, design, parts.levels)
+    length = rows.shape[1]
+    batch = max(_DECODED_AT_ONCE // length, 1)
+    for first in range(0, len(rows), batch):
+        designs = rows[first : first + batch]
+        fill_values(parts, designs, parts.levels)
+        for k, design in enumerate(designs):
+            levels = flat_view(parts.levels, k * length, length + LANES)
+            scores[first + k] = _closeness(parts, design, levels)
     add_noise(parts.head.noise, moment.rng, scores, utilities)
 
 
