@@ -198,3 +198,37 @@ def test_serve_resumes_its_own_search_and_refuses_another(tmp_path, monkeypatch)
     assert fi.Search.load(tmp_path / "s.json").log() == log
     first.tell([2])  # now it is ahead of its file
     assert serve(first).round == fi.Search.load(tmp_path / "s.json").round == 3
+
+
+def test_named_chromosomes_and_conditional_genes_can_be_edited(page, script, tmp_path):
+    script("""
+        genes = {"fill": ["flat", "gradient"], "angle": fi.Integer(1, 999, log=True)}
+        only_if = {"angle": {"fill": "gradient"}}
+        space = fi.Space(genes, chromosomes=["<b>left", "right"], only_if=only_if)
+        search = fi.Search(space, fi.SGA(size=4), seed=1, initial=[{"fill": "flat"}] * 2)
+        search.observe(search.ask()[[0, 1, 1, 2, 3]], picks=[4])
+        serve()
+    """)
+    drawn(page)
+    designs(page).first.focus()
+    keys(page, "o")
+    expect(page.locator("#part option")).to_have_text(["<b>left", "right"])
+    expect(page.locator("#genes output").last).to_have_text("none")
+    page.get_by_label("fill", exact=True).select_option("gradient")
+    page.get_by_label("angle", exact=True).press("End")
+    expect(page.locator("#genes output").last).to_have_text("999")
+    page.locator("#add").click()
+    expect(page.locator("#inspector")).to_be_hidden()
+    added = studied(tmp_path).log()[-1]
+    assert (added["angle[<b>left]"], added["angle[right]"]) == (999, None)
+
+
+def test_a_catalogue_is_played_to_its_result(page, script):
+    script("""
+        space = fi.Space.from_items(np.arange(60).reshape(30, 2) % 17)
+        search = fi.Search(space, fi.SGA(size=4), seed=1, initial={"item": 21})
+        serve(lambda design: f"Font {space.item_numbers(design)}", rounds=2)
+    """)
+    play(page, [1, 2], of=2)
+    expect(page.locator("#values")).to_contain_text("item")
+    expect(page.locator("#values td").last).to_have_text("21")

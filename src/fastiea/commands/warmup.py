@@ -95,11 +95,11 @@ def _searches() -> None:
     for each in (fi.users.fit(search), lambda shown, _: shown[:, 0, 0]):
         fi.simulate(ruled, fi.SGA(), each, runs=1, rounds=2, repeats=False)
     normal, items = fi.Space([fi.Normal()]), fi.Space.from_items(np.eye(10))
-    for each, ideal in ((normal, {"gene0": 0}), (items, {"item": 0})):
-        search, person = fi.Search(each, fi.PreferenceLearner()), fi.users.IdealPoint(each, ideal)
+    for space, ideal in ((normal, {"gene0": 0}), (items, {"item": 0})):
+        search, person = fi.Search(space, fi.PreferenceLearner()), fi.users.IdealPoint(space, ideal)
         search.observe(search.ask(), scores=person(search.ask()))
         search.tell(same=True)
-        fi.simulate(each, fi.SGA(), person, runs=1, rounds=2)
+        fi.simulate(space, fi.SGA(), person, runs=1, rounds=2)
     fi.tasks.suite()
     log_posterior(new_model(ruled, 2, 1), np.empty(LANES))
     compile_for(judging.judge_by_c, loop.JUDGE)

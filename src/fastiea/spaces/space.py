@@ -326,8 +326,6 @@ class Space:
     @functools.cached_property
     def _decoding(self) -> dict[str, Any]:
         tables = _scale_tables([gene.scale for gene in self._genes.values()], self.chromosomes)
-        if not self.has_numbers:
-            tables |= {"scaled": 0, "scales": np.empty((SCALE_ROWS, 0))}
         return tables | clause_tables(self._genes, self._forbidden, self._conditions)
 
     @functools.cached_property
@@ -372,6 +370,8 @@ def _checked_chromosomes(given: Any) -> tuple[str, ...] | range:
 
 
 def _scale_tables(scales: list[Scale], chromosomes: int) -> dict[str, Any]:
+    if all(each == Scale(each.last_allele, 0, each.last_allele) for each in scales):
+        return {"genes": len(scales), "scaled": 0, "scales": np.empty((SCALE_ROWS, 0))}
     columns = np.tile(np.array(scales, float).T, chromosomes)
     table = np.pad(columns, ((0, 0), (0, LANES)), "edge")
     return {"genes": len(scales), "scaled": table.shape[1], "scales": table}

@@ -16,6 +16,7 @@ from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.searching.history import TOLD, UNDONE
 from fastiea.searching.search import Search
+from fastiea.spaces.catalogue import Catalogue
 from fastiea.spaces.designs import given_designs
 from fastiea.web.gallery import Gallery
 from fastiea.web.result import label_text, taste_summary
@@ -73,6 +74,8 @@ class Session:
     ) -> None:
         """Downloads are called after `name`."""
         self.search, self.file, self._name = search, file, name
+        if isinstance(search.space, Catalogue):  # an edited item would be no item
+            options = dataclasses.replace(options, edits=False)
         self._render, self._gallery, self._options = render, gallery, options
         resumed = bool(file.content)
         self._change(lambda: None)
@@ -186,7 +189,7 @@ class Session:
         self.search.tell(request.get("picks"), dislikes=request.get("dislikes"))
 
     def _finish(self, request: dict[str, Any]) -> None:
-        if not (request.get("picks") or self.search.round > 1):
+        if not (request.get("picks") or any(self._picks(self.search.round))):
             raise ValueError("pick a design first")
         if request.get("picks") or request.get("dislikes"):
             self._tell(request)
@@ -268,12 +271,12 @@ class Session:
             return list({card["picture"]: card for card in cards}.values())
         if search.favourite is not None:
             return [self._card(search.favourite, caption="Your favourite")]
-        last = cards[0] | {"caption": "Your last pick"}
+        last = [card | {"caption": "Your last pick"} for card in cards[:1]]
         with contextlib.suppress(ValueError):  # every pick has since been disliked
             best = self._card(search.best(), caption="Our best guess")
-            if best["picture"] != last["picture"]:
-                return [best, last]
-        return [last]
+            if all(best["picture"] != card["picture"] for card in last):
+                return [best, *last]
+        return last
 
     def _change(self, action: Callable[[], object]) -> None:
         with self.search.transaction():
