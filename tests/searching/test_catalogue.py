@@ -169,3 +169,12 @@ def test_a_catalogue_that_runs_out_says_so():
 def test_bad_catalogues_are_refused(make, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         make()
+
+
+def test_a_task_on_a_catalogue_runs_from_a_random_item_to_the_best_one():
+    designs = ITEMS.encode([[item(row)] for row in range(1000)])
+    scores = fi.tasks.task("ideal point", ITEMS, seed=1).user.utility(designs)
+    assert scores.max() == 100
+    assert abs(scores.mean()) < 3
+    order = np.arange(1000)
+    assert abs(np.corrcoef(abs(order - scores.argmax()), scores)[0, 1]) < 0.1

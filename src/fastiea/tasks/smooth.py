@@ -14,6 +14,7 @@ import numpy as np
 from fastiea._support.aliases import Array
 from fastiea.kernels.designs.kinds import CYCLIC, ORDERED, is_scale
 from fastiea.rng import Rng
+from fastiea.spaces.catalogue import Catalogue
 from fastiea.spaces.guard import Guard
 from fastiea.spaces.space import Space
 from fastiea.users.protocol import Context
@@ -104,18 +105,19 @@ class SmoothUser:
 
     def __init__(self, space: Space, rng: Rng, *, shape: Callable[[int, Rng], Shape]) -> None:
         kinds, counts = (np.tile(each, space.chromosomes) for each in (space.kinds, space.alleles))
-        self._shape, self._ordered, self._counts = space.shape, is_scale(kinds), counts
+        self._ordered = is_scale(kinds) & np.tile(space.varies, space.chromosomes)
+        self._labelled, self._counts = np.flatnonzero(~is_scale(kinds)), counts
         if not self._ordered.any():
             raise ValueError("a smooth taste needs an ordered gene")
         self._cyclic = kinds[self._ordered] == CYCLIC
         self._loss = shape(len(self._cyclic), rng)
-        self._losses = rng.random((len(kinds), counts[~self._ordered].max(initial=1)))
+        self._losses = rng.random((len(kinds), counts[self._labelled].max(initial=1)))
         self.ideal = _ideal_design(space, rng)
         """The best design, which the space's rules allow."""
-        self._losses[np.arange(len(kinds))[~self._ordered], self.ideal.ravel()[~self._ordered]] = 0
+        self._losses[self._labelled, self.ideal.ravel()[self._labelled]] = 0
         self._scales = 1.0, 1.0
-        smooth, listed = self._parts((rng.random((2000, len(counts))) * counts).astype(int))
-        share = self._ordered.mean()
+        smooth, listed = self._parts(_random_rows(space, 2000, rng))
+        share = len(self._cyclic) / (len(self._cyclic) + len(self._labelled))
         self._scales = 100 * share / (smooth.mean() or 1), 100 * (1 - share) / (listed.mean() or 1)
 
     def __call__(self, shown: Array, context: Context) -> Array:
@@ -127,15 +129,24 @@ class SmoothUser:
         return (100 - smooth - listed).reshape(np.shape(shown)[:-2])
 
     def _parts(self, rows: Array) -> tuple[Array, Array]:
-        ordered, labelled = self._ordered, np.flatnonzero(~self._ordered)
+        ordered, labelled = self._ordered, self._labelled
         differences = (rows - self.ideal.ravel())[:, ordered] / self._counts[ordered]
         smooth = self._loss(differences - differences.round() * self._cyclic)
         listed = self._losses[labelled, rows[:, labelled]].sum(1)
         return self._scales[0] * smooth, self._scales[1] * listed
 
 
+def _random_rows(space: Space, count: int, rng: Rng) -> Array:
+    if isinstance(space, Catalogue):
+        return space.designs[rng.integers(space.size, size=count)]
+    designs = (rng.random((count, *space.shape)) * space.alleles).astype(int)
+    return space.blanked(designs).reshape(count, -1)
+
+
 def _ideal_design(space: Space, rng: Rng) -> Array:
     """Away from the ends of the scales, and if there are rules, on the edge of what they allow."""
+    if isinstance(space, Catalogue):
+        return _random_rows(space, 1, rng)
     rules, margin = Guard(space, 1), 0.1 * (space.kinds == ORDERED)
     shares = margin + (1 - 2 * margin) * rng.random((1000, *space.shape))
     designs = (shares * space.alleles).astype(int)
@@ -146,4 +157,4 @@ def _ideal_design(space: Space, rng: Rng) -> Array:
     for _ in range(20):
         middle = np.where(space.kinds == ORDERED, (inside + outside) // 2, inside)
         inside, outside = (middle, outside) if rules.permits(middle) else (inside, middle)
-    return inside
+    return space.proper(inside)

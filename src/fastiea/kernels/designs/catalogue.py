@@ -21,12 +21,10 @@ from fastiea.kernels.designs.guard import (
     ADMIT_FIRST,
     FINE,
     RAN_OUT,
-    RECORD,
     SETTLE,
     TOO_TIGHT,
     begin_search,
-    record,
-    remember,
+    note_answer,
 )
 from fastiea.kernels.designs.operators import as_rows, copy_row
 from fastiea.kernels.designs.rules import RULES, in_box
@@ -195,8 +193,4 @@ def guard_items(stage: int, guarding: Guarding, shown: Array, picks: Array, rng:
         return _admit_first(guarding, shown, rng)
     if stage == SETTLE:
         return _settle(guarding, shown, rng)
-    if stage == RECORD:
-        record(guarding, shown, picks)
-    else:
-        remember(guarding, shown, len(shown), picks, rng)
-    return FINE
+    return note_answer(stage, guarding, shown, picks, rng)

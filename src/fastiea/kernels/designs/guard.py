@@ -54,7 +54,7 @@ NO_DESIGN = 4  # none is left, or a rule has raised
 
 
 @helper
-def remember(guarding: Guarding, shown: Array, rows: int, picks: Array, rng: Stream) -> None:
+def _remember(guarding: Guarding, shown: Array, rows: int, picks: Array, rng: Stream) -> None:
     """Note the round that was answered, or the starting designs, and move the anchor and box.
 
     Without `picks` the anchor stays where it is.
@@ -80,7 +80,7 @@ def begin_search(guarding: Guarding, shown: Array, rng: Stream) -> None:
     """Take the starting designs as the last round, and the first of them as the anchor."""
     guard, first = parts_of(GUARD, guarding.guard), stack_array(1, np.int64)
     given, first[0], guard.head.anchored = guard.head.given, 0, False
-    remember(guarding, shown, given, flat_view(first, 0, min(given, 1)), rng)
+    _remember(guarding, shown, given, flat_view(first, 0, min(given, 1)), rng)
     for place in range(given):
         guard.exempt[place] = True
 
@@ -105,7 +105,7 @@ def _admit_first(guarding: Guarding, shown: Array, rng: Stream) -> int:
 
 
 @inline
-def record(guarding: Guarding, shown: Array, picks: Array) -> None:
+def _record(guarding: Guarding, shown: Array, picks: Array) -> None:
     """Keep the picks; and in a search without repeats, reject the rest of their round."""
     guard, rows = parts_of(GUARD, guarding.guard), as_rows(shown)[0]
     if guard.head.freshness == UNSEEN:
@@ -114,6 +114,16 @@ def record(guarding: Guarding, shown: Array, picks: Array) -> None:
     if guard.head.judged:
         for place in picks:
             set_verdict(guard, guarding.verdicts, rows[place], int64(KEPT))
+
+
+@inline
+def note_answer(stage: int, guarding: Guarding, shown: Array, picks: Array, rng: Stream) -> int:
+    """The stages RECORD and BEFORE_STEP, which are the same for every kind of space."""
+    if stage == RECORD:
+        _record(guarding, shown, picks)
+    else:
+        _remember(guarding, shown, len(shown), picks, rng)
+    return FINE
 
 
 @inline
@@ -191,11 +201,7 @@ def guard_round(stage: int, guarding: Guarding, shown: Array, picks: Array, rng:
         return _admit_first(guarding, shown, rng)
     if stage == SETTLE:
         return _settle(guarding, shown, rng)
-    if stage == RECORD:
-        record(guarding, shown, picks)
-    else:
-        remember(guarding, shown, len(shown), picks, rng)
-    return FINE
+    return note_answer(stage, guarding, shown, picks, rng)
 
 
 @short_kernel
