@@ -7,7 +7,7 @@ import numpy as np
 
 import fastiea as fi
 
-PINNED = "6f6f9bc7fd589ae1"
+PINNED = "3aef88f2605b5b38"
 
 
 def digest_of_samples():

@@ -267,3 +267,9 @@ def test_a_label_is_found_whatever_type_the_file_gave_it():
     assert showing.designs[:, 0].tolist() == [[k, 1] for k in range(5)]
     with pytest.raises(ValueError, match=r"row 0, column 'b': 1 could be any of \['1', '1.0'\]"):
         fi.read_choices(space, [row | {"b": 1} for row in rows])
+
+
+def test_a_gene_is_never_read_from_the_column_of_tasks():
+    rows = [{"person": 1, "round": 1, "picked": k} for k in range(2)]
+    with pytest.raises(ValueError, match=r"no column 'round\[0\]'"):
+        fi.read_choices(fi.Space({"round": 2}), rows)

@@ -64,7 +64,7 @@ def test_each_proposal_becomes_the_nearest_item_that_is_left():
         told, proposed = Scattering.calls[-1]
         assert (told == shown).all()
         taken = []
-        for point in low + span * proposed[:, 0, :-1] / (2**20 - 1):
+        for point in low + span * proposed[:, 0, :-1] / (2**32 - 1):
             distances = np.square((FEATURES - point) / FEATURES.std(0)).sum(1)
             distances[taken] = np.inf
             taken.append(distances.argmin())
@@ -178,3 +178,29 @@ def test_a_task_on_a_catalogue_runs_from_a_random_item_to_the_best_one():
     assert abs(scores.mean()) < 3
     order = np.arange(1000)
     assert abs(np.corrcoef(abs(order - scores.argmax()), scores)[0, 1]) < 0.1
+
+
+@each_algorithm
+def test_an_outlier_blurs_no_limit_lock_or_label(algorithm):
+    space = fi.Space.from_items(np.c_[np.r_[:100, 1e15] / 10, np.r_[np.arange(100) % 4, 1e15]])
+    search = fi.Search(space, algorithm, seed=1, initial=item(50), max_step={"gene0": 0.5})
+    search.ask()
+    search.tell([0], dislikes=[1])
+    assert {*numbers(search), space.item_numbers(search.showings[0].designs[1])} == {*range(45, 56)}
+    search = fi.Search(space, algorithm, seed=1)
+    search.lock({"gene1": 3})
+    assert search.locks == [{"gene1": 3}]
+    assert {row % 4 for row in numbers(search)} == {3}
+    assert space.item_numbers(space.encode([{"gene0": 0.7, "gene1": 3}])) == 7
+    with pytest.raises(ValueError, match=r"no item has 2\.5 for 'gene1'"):
+        search.lock({"gene1": 2.5})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-320, 1, 1e298])
+def test_features_may_have_any_unit(unit):
+    space = fi.Space.from_items(np.arange(-20, 20)[:, None] * unit)
+    search = fi.Search(space, fi.SGA(size=4), seed=1)
+    for _ in range(12):
+        search.tell(scores=numbers(search))
+    assert space.item_numbers(search.best()) == 39

@@ -1,12 +1,14 @@
 """Genes that apply only sometimes, sets of labels, named rules and `max_step`."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pytest
 from numba import njit
 
 import fastiea as fi
+from fastiea.algorithms import BUILT_IN
 from tests.searching.test_rules import each_algorithm
 
 pytestmark = pytest.mark.bounds
@@ -148,6 +150,8 @@ def test_a_refusal_names_the_rule(tmp_path):
             search.add([{"gain": gain} for gain in gains])
     search.save(tmp_path / "a.json")
     assert (fi.Search.load(tmp_path / "a.json", allowed=rules).ask() == search.ask()).all()
+    with pytest.raises(ValueError, match="not too loud"):
+        fi.Search.load(tmp_path / "a.json", allowed={"the sides must be within 6 dB": balanced})
     with pytest.raises(ValueError, match="never"):
         fi.Search(fi.Space([3], allowed={"never": lambda _: False}), fi.SGA())
 
@@ -231,3 +235,72 @@ def test_bad_conditions_and_rules_are_refused(options, cause):
 def test_a_bad_max_step_is_refused(max_step, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         fi.Search(FITTING, fi.SGA(), max_step=max_step)
+
+
+@pytest.mark.filterwarnings("ignore:the (space|rules)")
+@pytest.mark.parametrize(
+    ("space", "max_step"),
+    [
+        (fi.Space(GENES, chromosomes=2, only_if=ONLY_IF), {"stops": 1, "angle": 30}),
+        (fi.Space({"n": fi.Integer(1, 12, log=True), "a": 3, "b": fi.Integer(0, 3)}), None),
+        (fi.Space.from_items(np.indices((3, 3, 8)).reshape(3, -1).T), {"gene2": 4}),
+    ],
+    ids=["conditions", "logarithms", "catalogue"],
+)
+def test_a_copy_goes_on_alike_whatever_was_done_before(space, max_step, random):
+    pool = fi.Search(space, fi.SGA(), seed=1).ask()
+    name = space.names[1]
+    actions = [
+        *[lambda search, k: search.tell([k, 3])] * 3,
+        lambda search, k: search.tell(same=True),
+        lambda search, k: search.tell(dislikes=[k]),
+        lambda search, k: search.skip(),
+        lambda search, k: search.undo(),
+        lambda search, k: search.add(pool[k]),
+        lambda search, k: search.observe(pool, picks=[k]),
+        lambda search, k: search.lock({name: space.decode(pool[k])[0][name]}),
+        lambda search, k: search.unlock(name),
+    ]
+
+    def outcome(search, action, k):
+        try:
+            action(search, k)
+            return search.ask().tolist()
+        except ValueError as error:
+            return str(error)
+
+    for seed, kind in enumerate([*BUILT_IN.values()] * 12):
+        search = fi.Search(space, kind(size=4), seed=seed, max_step=max_step, repeats=seed % 3 > 0)
+        search.ask()
+        for action, k in zip(random.choice(actions, 12), random.integers(3, size=12), strict=True):
+            resumed = pickle.loads(pickle.dumps(search))
+            assert outcome(search, action, k) == outcome(resumed, action, k)
+
+
+SWITCHED = fi.Space({"on": 2, "x": fi.Normal(50, 5)}, only_if={"x": {"on": 1}})
+
+
+@each_algorithm
+def test_a_gene_that_comes_to_apply_is_not_left_at_its_bound(algorithm):
+    shown = []
+    for seed in range(20):
+        search = fi.Search(SWITCHED, algorithm, seed=seed, initial={"on": 0})
+        search.ask()
+        search.tell([0])
+        shown.append(SWITCHED.values(search.ask())[:, 0, 1])
+    assert np.mean(np.less(shown, 30)) < 0.1
+    search.lock({"on": 1})
+    assert SWITCHED.values(search.best())[0, 1] > 30
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_space_that_is_smaller_than_it_looks_is_simply_shown_in_full():
+    search = fi.Search(SWITCHED, fi.SGA(), seed=1)
+    search.ask()
+    search.tell([0])
+    search.lock({"on": 0})
+    assert set(labels_of(search)) == {(0, None)}
+    search = fi.Search(fi.Space([fi.Integer(1, 3, log=True)]), fi.PreferenceLearner(), seed=1)
+    assert set(labels_of(search)) == {(1,), (2,), (3,)}
+    search.tell([0])
+    assert [row["label"] for row in search.taste()] == [1, 2, 3]

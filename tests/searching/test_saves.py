@@ -16,7 +16,7 @@ from tests.outside import RELEASED, future, played
         (lambda text: text[: len(text) // 2], "truncated"),
         (lambda text: "", "truncated"),
         (lambda text: "[]", "not a saved fastiea search"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "newer fastiea"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "newer fastiea"),
         (lambda text: text.replace('"key"', '"k"'), "'key' is missing"),
         (lambda text: text.replace('"mu": null,', ""), "'mu' is missing"),
         (lambda text: text.replace('"designs": [[[', '"designs": [[[99'), "showing 1, allele out"),

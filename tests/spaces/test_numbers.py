@@ -103,6 +103,12 @@ def test_a_normal_gene_reaches_its_bounds_and_rises_all_the_way():
         assert (np.diff(values) > 0).all()
 
 
+def test_a_bound_may_be_as_good_as_none():
+    space = fi.Space({"x": fi.Normal(low=0, high=1e300)})
+    for value in (1.5, 5e299):
+        assert space.values(space.encode({"x": value})) == pytest.approx([value], rel=1e-3)
+
+
 def test_an_ideal_point_measures_a_normal_gene_by_its_values():
     space = fi.Space({"x": fi.Normal()})
     user = fi.users.IdealPoint(space, {"x": 1})

@@ -47,7 +47,7 @@ def read_choices(
     genes = checks.instance("space", space, Space).names
     placed = (f"{name}[{each}]" for each in space.chromosome_names for name in genes)
     rows = _rows_of(frame, {person, round, picked, *genes, *placed})
-    reader = _DesignReader(space, rows)
+    reader = _DesignReader(space, rows, {person, round, picked})
     tasks: dict[Any, dict[Any, list[Any]]] = collections.defaultdict(
         lambda: collections.defaultdict(list)
     )
@@ -87,21 +87,25 @@ def _answer(
 class _DesignReader:
     """Turns the cells of a row into alleles. Each different cell is looked up once."""
 
-    def __init__(self, space: Space, rows: list[tuple[Any, dict[str, Any]]]) -> None:
+    def __init__(
+        self, space: Space, rows: list[tuple[Any, dict[str, Any]]], taken: set[str]
+    ) -> None:
         present = {name for _, row in rows for name in row}
         names, self._space = space.names, space
         if isinstance(space, Catalogue):
             names = (ITEM,) if {ITEM, f"{ITEM}[0]"} & present else names[:-1]
         self._columns = [
             {
-                name: name if space.chromosomes == 1 and name in present else f"{name}[{each}]"
+                name: name
+                if space.chromosomes == 1 and name in present - taken
+                else f"{name}[{each}]"
                 for name in names
             }
             for each in space.chromosome_names
         ]
         for name, column in (each for columns in self._columns for each in columns.items()):
             if column not in present:
-                wanted = name if space.chromosomes == 1 else column
+                wanted = name if space.chromosomes == 1 and name not in taken else column
                 raise ValueError(f"the table has no column {wanted!r}; it has {sorted(present)}")
         self._plain = not (space.has_conditions or isinstance(space, Catalogue))
         self._known: dict[tuple[str, type, Hashable], tuple[Any, int]] = {}
@@ -191,8 +195,9 @@ def _untyped(value: Any) -> Any:
     """The same for a value and for any text that a file would hold for it."""
     if not isinstance(value, str):
         return value
-    with contextlib.suppress(ValueError):
-        return _tidy(float(value))
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return _tidy(kind(value))
     with contextlib.suppress(ValueError):
         return json.loads(value.lower() if value.lower() in ("true", "false") else value)
     return value.strip()

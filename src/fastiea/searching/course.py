@@ -16,7 +16,7 @@ from fastiea.rng import Rng
 from fastiea.searching.history import PENDING, SAME, STEERED, TOLD, UNDONE, History, Showing, frozen
 from fastiea.searching.replay import Draw, Player
 from fastiea.spaces.catalogue import Catalogue
-from fastiea.spaces.designs import checked_designs, under_locks
+from fastiea.spaces.designs import checked_designs, filled, under_locks
 from fastiea.spaces.guard import SHORTAGES, TooTight
 from fastiea.spaces.nearest import nearest_allowed
 
@@ -134,8 +134,8 @@ class Course:
             distinct = len(np.unique(pending.designs, axis=0)) == len(designs)
             if space.has_conditions:  # a gene that comes to apply takes a random allele
                 random = (rng.random(designs.shape) * space.alleles).astype(np.int64)
-                filled = np.where(np.isnan(space.values(pending.designs)), random, pending.designs)
-                designs = under_locks(space, filled, locks)
+                whole = np.where(np.isnan(space.values(pending.designs)), random, pending.designs)
+                designs = under_locks(space, whole, locks)
             self._guard.exempt(pending.added)
             following = self._settled(designs, pending.round, draw, distinct, rng)
         added = tuple(k for k in pending.added if np.array_equal(designs[k], pending.designs[k]))
@@ -153,7 +153,8 @@ class Course:
         if place is None:
             place = [*present, *reversed(free), *pending.added][0]
         # A copy elsewhere changes places with it, unless that one was added too and twins may be.
-        twins = self.history.repeats and not isinstance(self.history.space, Catalogue)
+        space = self.history.space
+        twins = self.history.repeats and not (isinstance(space, Catalogue) or space.has_conditions)
         movable = [k for k in present if k in free or not twins]
         moved = movable[0] if movable and place not in present else place
         designs = pending.designs.copy()
@@ -196,7 +197,7 @@ class Course:
         # After "no difference" alone, the starting design is as good as any.
         start = self.history.initial[: any(each.status == SAME for each in standing)]
         for design in itertools.chain(checked_designs("best_guess", space, guess, 1), picks, start):
-            wanted = under_locks(space, design, locks)
+            wanted = under_locks(space, filled(space, design, design), locks)
             found = nearest_allowed(self._guard, wanted, self.pending.designs)
             if found is not None:
                 return found

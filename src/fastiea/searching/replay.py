@@ -15,6 +15,7 @@ from fastiea.algorithms.rounds import raise_fault, setup_of, stages_of
 from fastiea.kernels.designs.guard import FINE
 from fastiea.kernels.steps.round import ALGORITHM, propose_round, restore_guidance, seek, stream_key
 from fastiea.searching.history import History, Showing
+from fastiea.spaces.designs import filled
 from fastiea.spaces.guard import Guard
 
 _FIRST_HORIZON = 128
@@ -123,8 +124,9 @@ class Replay:
         """Give the algorithm the answers that came from outside, and let it steer again."""
         history, setup = self._history, self.setup
         for each in (each for each in draw.observed if each.picks):
-            pick = each.designs[each.picks[0]] if draw.anchor is None else draw.anchor
-            history.algorithm._observe(state, each.designs, each.step_scores(), pick, setup.rng)
+            designs = filled(history.space, each.designs, each.designs[each.picks[0]])
+            pick = designs[each.picks[0]] if draw.anchor is None else draw.anchor
+            history.algorithm._observe(state, designs, each.step_scores(), pick, setup.rng)
         restore_guidance(setup.alleles, setup.lent_alleles, self._no_guidance)
         self._stages.steer(state, setup.lent_alleles, shown, self._no_guidance, setup.rng)
         if draw.told is None:

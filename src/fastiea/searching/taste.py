@@ -15,6 +15,7 @@ from fastiea.kernels.learning import sampler
 from fastiea.kernels.learning.model import MODEL, PER_AXIS, observe, observe_dislikes
 from fastiea.rng import Rng
 from fastiea.searching.history import Showing
+from fastiea.spaces.designs import filled
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 from fastiea.users.ideal import DistanceUser
@@ -36,7 +37,7 @@ class FittedTaste:
     def __init__(self, space: Space, answers: list[Showing], rng: Rng) -> None:
         answers = [each for each in answers if each.picks or each.dislikes][-_MEMORY:]
         if not answers:
-            raise ValueError("there is no taste to fit until a round has been answered")
+            raise ValueError("there is no taste to fit until a design has been picked or disliked")
         state = new_model(space, max(len(each.designs) for each in answers), 2 * len(answers))
         samples, model = _sample(state, space, answers, rng), parts_of(MODEL, state)
         self._space, self._labels, self._axes = space, model.labels // (1, LANES), model.axes
@@ -86,6 +87,8 @@ class FittedTaste:
                     circle = bool(self._cyclic[axes[at]])
                     spaced = np.linspace(0, count - (not circle), _SAMPLED_LEVELS)
                     alleles = spaced[: _SAMPLED_LEVELS - circle].round().astype(int)
+                    gene, labels = space.gene(name), space.labels(name, alleles)
+                    alleles = np.unique([gene.allele(each, name) for each in labels])  # no twins
                 points = self._profile(axes[at], alleles)
             points = points - points.mean(1, keepdims=True)
             columns = points.mean(0).tolist(), *np.quantile(points, tails, axis=0).tolist()
@@ -152,7 +155,7 @@ def _sample(state: Array, space: Space, answers: list[Showing], rng: Rng) -> Arr
     memory.require(32 * _KEPT * model.samples.size, "the samples of the taste")
     sampler.start_chains(state, rng)
     for count, answer in enumerate(answers, 1):
-        designs = answer.designs.copy()
+        designs = filled(space, answer.designs, answer.designs[[*answer.picks, 0][0]])
         if answer.picks:
             model.head["round"] += 1
             observe(state, designs, answer.step_scores())

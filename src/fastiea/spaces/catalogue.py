@@ -2,6 +2,7 @@
 
 import base64
 import functools
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,27 +13,69 @@ from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.designs.catalogue import BLOCK, CATALOGUE
-from fastiea.spaces.numbers import REAL_LEVELS, Integer, Real
+from fastiea.kernels.designs.decoding import Scale
+from fastiea.spaces.numbers import FINE_LEVELS, Integer, Number
 from fastiea.spaces.space import Space, whole_alleles
 
 ITEM = "item"
 MAX_ITEMS, MAX_FEATURES = 2**24, 2**14
 
 
+class Feature(Number):
+    """The values of one column. Their levels are spaced as they are, but no two share one."""
+
+    step = None
+
+    def __init__(self, column: Array) -> None:
+        self._values = np.unique(column)
+        self.low, self.high = self._values[[0, -1]].tolist()
+        shares = (self._values - self.low) / (self.high - self.low or 1)
+        spare = FINE_LEVELS - len(shares)
+        self._levels = (shares * spare).round().astype(np.int64) + np.arange(len(shares))
+
+    @property
+    def count(self) -> int:
+        return FINE_LEVELS
+
+    @functools.cached_property
+    def scale(self) -> Scale:
+        last = self.count - 1
+        return Scale(last, self.low, self.high, self.low, (self.high - self.low) / last or 1)
+
+    def levels_of(self, values: Array) -> Array:
+        """The levels of values that the column holds."""
+        return self._levels[self._values.searchsorted(values)]
+
+    def label(self, allele: int, value: float) -> float:
+        """The nearest value that an item has."""
+        return float(self._values[_nearest(self._levels, allele)])
+
+    def allele(self, label: Any, name: str) -> int:
+        value = checks.real(f"the value of {name!r}", label)
+        place = _nearest(self._values, value)
+        if not math.isclose(self._values[place], value, rel_tol=1e-12):  # as a file may round it
+            raise ValueError(f"no item has {value} for {name!r}")
+        return int(self._levels[place])
+
+
+def _nearest(ascending: Array, wanted: float) -> int:
+    first = max(int(ascending.searchsorted(wanted)) - 1, 0)
+    return first + int(abs(ascending[first : first + 2] - wanted).argmin())
+
+
 class Catalogue(Space):
-    """Each feature is a `Real` over its range. A last gene, "item", holds the row's number."""
+    """A gene for each feature, and a last one, "item", which holds the row's number."""
 
     def __init__(self, features: Any, names: list[str] | None = None) -> None:
         names, self.features = _checked_features(features, names)
         self.features.setflags(write=False)
-        self._low, self._high = self.features.min(0), self.features.max(0)
-        tops = np.where(self._low < self._high, self._high, self._low + 1 + abs(self._low))
-        genes = {name: Real(*ends) for name, *ends in zip(names, self._low, tops, strict=True)}
+        self._columns = list(map(Feature, self.features.T))
+        genes: dict[str, Number] = dict(zip(names, self._columns, strict=True))
         super().__init__(genes | {ITEM: Integer(0, len(self.features) - 1)})
 
     @property
     def varies(self) -> Array:
-        return np.append(self._low < self._high, False)
+        return np.array([*(each.low < each.high for each in self._columns), False])
 
     @property
     def size(self) -> int:
@@ -43,11 +86,11 @@ class Catalogue(Space):
         """The kernels' `CATALOGUE`."""
         items, features = self.features.shape
         blocks = -(-items // BLOCK)
-        state = CATALOGUE.new(items=items, features=features, blocks=blocks)
+        state = CATALOGUE.new(items=items, features=features, blocks=blocks, values=self.features)
         parts = parts_of(CATALOGUE, state)
-        slopes = np.array([self.gene(name).scale.slope for name in self.names[:-1]])
         levels = parts.designs[:, :-1]
-        levels[:] = ((self.features - self._low) / slopes).round().clip(0, REAL_LEVELS - 1)
+        for place, column in enumerate(self._columns):
+            levels[:, place] = column.levels_of(self.features[:, place])
         parts.designs[:, -1] = np.arange(items)
         deviations = levels.std(0)
         parts.units[:] = (deviations > 0) / np.maximum(deviations, 1e-300)
@@ -128,7 +171,7 @@ def _checked_features(given: Any, names: list[str] | None) -> tuple[list[str], A
             f"features must have a row for each of 2 to {MAX_ITEMS:,} items, and 1 to "
             f"{MAX_FEATURES:,} columns, not shape {shape}"
         )
-    memory.require(48 * shape[0] * shape[1], "the catalogue")
+    memory.require(80 * shape[0] * shape[1], "the catalogue")
     names = names or [*map(str, getattr(given, "columns", (f"gene{k}" for k in range(shape[1]))))]
     if len({*names, ITEM}) <= len(names):
         raise ValueError(f"the features need different names, other than {ITEM!r}, not {names}")
@@ -137,7 +180,8 @@ def _checked_features(given: Any, names: list[str] | None) -> tuple[list[str], A
 
     def refusal(row: int, column: int) -> ValueError:
         return ValueError(
-            f"features must be finite numbers, but row {row if rows is None else rows[row]} has "
+            f"features must be numbers within 1e300 of zero, but row "
+            f"{row if rows is None else rows[row]} has "
             f"{np.asarray(given, object)[row, column]!r} in column {names[column]!r}"
         )
 
@@ -146,6 +190,6 @@ def _checked_features(given: Any, names: list[str] | None) -> tuple[list[str], A
             if not isinstance(cell, int | float | np.integer | np.floating | np.bool_):
                 raise refusal(row, column)
     features = np.array(cells, np.float64, order="C")
-    if not (finite := np.isfinite(features)).all():
+    if not (finite := abs(features) <= 1e300).all():
         raise refusal(*np.argwhere(~finite)[0])
     return names, features

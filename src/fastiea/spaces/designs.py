@@ -71,9 +71,31 @@ def under_locks(space: Space, designs: Array, locks: Array | None) -> Array:
     return space.blanked(np.where(locks == FREE, designs, locks))
 
 
+def implied_locks(space: Space, locks: Array) -> Array:
+    """The locks, and allele 0 for each gene that they keep from ever applying."""
+    if not space.has_conditions:
+        return locks
+    implied = locks.copy()
+    for row in implied:
+        held = {
+            name: lock for name, lock in zip(space.names, row.tolist(), strict=True) if lock != FREE
+        }
+        row[[not space.may_apply(name, held) for name in space.names]] = 0
+    return implied
+
+
 def free_genes(space: Space, locks: Array | None) -> Array:
     """(chromosomes, genes): whether an algorithm may vary each position."""
-    return (np.ones(space.shape, bool) if locks is None else locks == FREE) & space.varies
+    free = np.ones(space.shape, bool) if locks is None else implied_locks(space, locks) == FREE
+    return free & space.varies
+
+
+def filled(space: Space, designs: Array, donor: Array) -> Array:
+    """A copy in which a gene that does not apply has the donor's allele, or else its middle one."""
+    if not space.has_conditions:
+        return designs.copy()
+    stand_in = np.where(np.isnan(space.values(donor)), space.alleles // 2, donor)
+    return np.where(np.isnan(space.values(designs)), stand_in, designs)
 
 
 def checked_max_step(space: Space, max_step: Any) -> dict[str, float]:

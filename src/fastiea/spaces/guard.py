@@ -18,7 +18,7 @@ from fastiea.kernels.designs.rules import FREE, RULES, Guidance, permits
 from fastiea.rng import Rng
 from fastiea.spaces.callbacks import Callbacks, judged_by, noted
 from fastiea.spaces.catalogue import Catalogue
-from fastiea.spaces.designs import free_genes, under_locks
+from fastiea.spaces.designs import free_genes, implied_locks, under_locks
 from fastiea.spaces.numbers import Number
 from fastiea.spaces.space import Space
 
@@ -85,11 +85,11 @@ class Guard:
 
     def lock(self, locks: Array | None, *, limits: bool = True) -> None:
         """Put these locks in force. Without `limits`, lift `max_step` until the next round."""
-        rules = self._rules
+        rules, space = self._rules, self.space
         if locks is not self._locks or (not limits and rules.head["limited"]):
             self.activate()
-            rules.locks[:] = FREE if locks is None else locks.ravel()
-            locked, free = rules.locks != FREE, free_genes(self.space, locks)
+            rules.locks[:] = FREE if locks is None else implied_locks(space, locks).ravel()
+            locked, free = rules.locks != FREE, free_genes(space, locks)
             rules.free[:] = np.argsort(~free, axis=None, kind="stable")
             rules.head["locked"], rules.head["free_genes"] = locks is not None, free.sum()
             rules.firsts[:-LANES] = rules.locks.clip(0)
@@ -237,6 +237,7 @@ def _new_rules(space: Space, max_step: Mapping[str, float]) -> Array:
     def by_position(row: Array) -> Array:
         return np.concatenate([*[row] * space.chromosomes, np.ones(LANES)])
 
+    genes = map(space.gene, space.names)
     state = space.state if isinstance(space, Catalogue) else np.empty(0)
     return RULES.new(
         **decoding,
@@ -254,6 +255,7 @@ def _new_rules(space: Space, max_step: Mapping[str, float]) -> Array:
         metric=space.metric,
         counts=(counts := by_position(space.alleles)),
         widths=counts,
+        distinct=by_position(np.array([getattr(each, "distinct", each.count) for each in genes])),
         reaches=by_position(reaches),
         margins=by_position(margins),
     )

@@ -195,7 +195,12 @@ class Integer(Number):
 
     @property
     def count(self) -> int:
-        return FINE_LEVELS if self.log else (self.high - self.low) // self.step + 1
+        return FINE_LEVELS if self.log else self.distinct
+
+    @property
+    def distinct(self) -> int:
+        """The number of different values."""
+        return (self.high - self.low) // self.step + 1
 
     @functools.cached_property
     def scale(self) -> Scale:

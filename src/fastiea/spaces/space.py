@@ -243,6 +243,14 @@ class Space:
         terms = self._conditions.get(name, {}).items()
         return all(alleles.get(key) in among and self.applies(key, alleles) for key, among in terms)
 
+    def may_apply(self, name: str, alleles: Mapping[str, int]) -> bool:
+        """Whether it can apply, given the alleles of just some genes."""
+        terms = self._conditions.get(name, {}).items()
+        return all(
+            alleles.get(key, among[0]) in among and self.may_apply(key, alleles)
+            for key, among in terms
+        )
+
     def blanked(self, designs: Array) -> Array:
         """Designs with allele 0 for each gene that does not apply."""
         if not (self._conditions and designs.size):
@@ -297,6 +305,10 @@ class Space:
                 if allowed is None
                 else "its space has no rule that is a function, so allowed= would change it"
             )
+        if isinstance(names := data.get("allowed"), list):
+            given = allowed if isinstance(allowed, Mapping) else {}
+            if missing := [name for name in names if name not in given]:
+                raise ValueError(f"its space has the rules {missing}; pass them again in allowed=")
         if "items" in data:
             from fastiea.spaces.catalogue import catalogue_from_json
 

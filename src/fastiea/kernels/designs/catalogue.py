@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import float32, float64, int64
+from numba import float64, int64
 
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.bits.hashing import same_row
@@ -27,17 +27,19 @@ from fastiea.kernels.designs.guard import (
     note_answer,
 )
 from fastiea.kernels.designs.operators import as_rows, copy_row
-from fastiea.kernels.designs.rules import RULES, in_box
+from fastiea.kernels.designs.rules import FREE, RULES
 from fastiea.kernels.random.splitmix import advance, to_index
 
 BLOCK = 64
 _RANDOM_TRIES = 64
+_ROUNDING = 2.0**-51
 
 CATALOGUE = Layout(
     "Catalogue",
     lambda items, features, blocks: {
         "coordinates": (float64, blocks, features * (BLOCK // 2)),  # pairs of float32
         "units": (float64, features),  # one level, in standard deviations
+        "values": (float64, items, features),
         "designs": (int64, items, features + 1),
     },
 )
@@ -74,7 +76,7 @@ def _measure_blocks(catalogue: Any, guard: Any, rows: Array) -> None:
     for place, design in enumerate(rows):
         point = retyped(guard.values[place], np.float32)
         for feature, unit in enumerate(catalogue.units):
-            point[feature] = float32(design[feature] * unit)
+            point[feature] = design[feature] * unit
     for block in range(catalogue.head.blocks):
         for place in range(len(rows)):
             _measure(catalogue, block, retyped(guard.values[place], np.float32), squares)
@@ -86,8 +88,19 @@ def _measure_blocks(catalogue: Any, guard: Any, rows: Array) -> None:
 
 @helper
 def _may_show(rules: Any, guard: Any, verdicts: Array, design: Array, freshness: int) -> bool:
-    boxed = rules.head.locked or rules.head.limited
-    return (not boxed or in_box(rules, design)) and is_fresh(guard, verdicts, design, freshness)
+    """The limits are tested on the features themselves, which levels only approximate."""
+    if rules.head.locked or rules.head.limited:
+        values, outside = catalogue_of(rules).values, False
+        own, anchors = values[design[-1]], values[guard.anchor[-1]]
+        for at, lock in enumerate(rules.locks):
+            if lock != FREE:
+                outside |= design[at] != lock
+            elif at < len(own) and guard.head.anchored:  # no limit is NaN, which nothing exceeds
+                slack = _ROUNDING * (abs(own[at]) + abs(anchors[at]))
+                outside |= abs(own[at] - anchors[at]) > rules.reaches[at] + slack
+        if outside:
+            return False
+    return is_fresh(guard, verdicts, design, freshness)
 
 
 @helper

@@ -156,7 +156,8 @@ def _erf(z: Any) -> Any:
 
 @inline
 def _stretched(z: Any, low: Any, high: Any) -> Any:
-    return z + minimum(z + TAIL, 0.0) * (low - 1.0) + maximum(z - TAIL, 0.0) * (high - 1.0)
+    middle = minimum(maximum(z, -TAIL), TAIL)
+    return middle + minimum(z + TAIL, 0.0) * low + maximum(z - TAIL, 0.0) * high
 
 
 @inline

@@ -36,6 +36,7 @@ from fastiea.kernels.designs.rules import (
     RULES,
     apply_locks,
     fill_absent,
+    inherit_absent,
     keeps_rules,
     keeps_rules_with,
     normalise,
@@ -61,18 +62,17 @@ def _remember(guarding: Guarding, shown: Array, rows: int, picks: Array, rng: St
     """
     rules, guard = parts_of(RULES, guarding.rules), parts_of(GUARD, guarding.guard)
     designs, length = as_rows(shown)
-    if has_conditions(rules):
-        for rank, pick in enumerate(picks):
-            fill_absent(rules, designs[pick], designs[picks[0 if rank else -1]], rng)
-    copy_row(flat_view(shown, 0, rows * length), flat_view(guard.earlier, 0, rows * length))
     guard.head.remembered = rows
+    guard.exempt[:] = False
     if len(picks):
         copy_row(designs[picks[0]], guard.anchor)
         guard.head.anchored = True
-    if rules.head.limited:
+    if rules.head.limited:  # first, so that no draw depends on where an earlier box lay
         place_box(rules, guard.anchor, guard.head.anchored != 0)
-        for place in range(len(designs)):
-            guard.exempt[place] = False
+    if has_conditions(rules) and guard.head.anchored:
+        fill_absent(rules, guard.anchor, designs[picks[-1]] if len(picks) else guard.anchor, rng)
+        inherit_absent(rules, designs[:rows], guard.anchor)
+    copy_row(flat_view(shown, 0, rows * length), flat_view(guard.earlier, 0, rows * length))
 
 
 @inline
@@ -153,7 +153,9 @@ def _outcome(rules: Any, guard: Any, rows: Array, freshness: int, reused: bool) 
     ran_out = guard.head.freshness == UNSEEN and freshness != UNSEEN
     if rules.head.failed:
         return NO_DESIGN
-    if (reused or freshness != guard.head.freshness) and free_designs(rules) > COUNTABLE:
+    if (reused or freshness != guard.head.freshness) and free_designs(
+        rules, rules.distinct
+    ) > COUNTABLE:
         if freshness <= ANY:
             for row in range(len(rows)):
                 if len(rows) == 1 or not same_row(rows[row], rows[0]):
@@ -175,6 +177,8 @@ def _settle(guarding: Guarding, shown: Array, rng: Stream) -> int:
     for k in range(unfit):
         place = guard.unsettled[k]
         design = rows[place]
+        if near and has_conditions(rules):
+            fill_absent(rules, design, guard.anchor, rng)
         copy_row(design, guard.proposal)
         while freshness <= ANY and not rules.head.failed:
             as_it_is = ANY if freshness == VARIED else freshness

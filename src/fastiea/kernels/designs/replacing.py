@@ -193,11 +193,11 @@ def find_earlier(
 
 
 @helper
-def free_designs(rules: Any) -> float:
-    """The number of designs in the box, whether the rules allow them or not."""
+def free_designs(rules: Any, most: Array) -> float:
+    """The number of designs in the box, allowed or not, with at `most` so many of each gene."""
     designs = 1.0
     for at in range(len(rules.locks)):
-        designs *= rules.widths[at]
+        designs *= min(rules.widths[at], most[at])
     return designs
 
 
@@ -218,7 +218,7 @@ def find_anywhere(
     Only with nothing to fall back on does it go by the clock, so that time can decide an error,
     but never a sample.
     """
-    genes, designs = rules.head.genes, free_designs(rules)
+    genes, designs = rules.head.genes, free_designs(rules, rules.counts)
     last_resort = freshness == ANY and not guard.head.remembered
     most_tries = min(8 * designs, math.inf if last_resort else _FAR_TRIES) + len(design)
     tries = first = 0

@@ -64,6 +64,7 @@ RULES = Layout(
         "values": (float64, chromosomes * genes + LANES),
         "metric": (float64, 3, chromosomes * genes + LANES),
         "counts": (float64, chromosomes * genes + LANES),
+        "distinct": (float64, chromosomes * genes + LANES),  # values, which levels may share
         "reaches": (float64, chromosomes * genes + LANES),  # `max_step`, in values; or NaN
         "margins": (float64, chromosomes * genes + LANES),  # levels by which a limit is tightened
         "firsts": (float64, chromosomes * genes + LANES),
@@ -211,6 +212,16 @@ def fill_absent(rules: Any, design: Array, donor: Array, rng: Stream) -> None:
             if not holds(rules, clause, flat_view(design, first, genes)):
                 inherited = holds(rules, clause, flat_view(donor, first, genes))
                 design[at] = donor[at] if inherited else random_level(rules, at, rng)
+
+
+@inline
+def inherit_absent(rules: Any, rows: Array, donor: Array) -> None:
+    """Give every gene that does not apply the donor's allele, so that it makes no difference."""
+    genes = flat_view(rows, 0, rows.size)
+    mark_absent(rules, genes, genes, int64(-1))
+    for design in rows:
+        for at in range(len(design)):
+            design[at] = donor[at] if design[at] < 0 else design[at]
 
 
 @inline
