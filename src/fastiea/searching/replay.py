@@ -114,7 +114,7 @@ class Replay:
         )
         if outcome != FINE:
             raise_fault(outcome, history.algorithm, guard, f"in round {round_}")
-        if any(each.picks for each in draw.observed):
+        if draw.observed:
             self._observe(state, draw, shown)
         if setup.steered:
             guard.raise_failure()
@@ -123,7 +123,7 @@ class Replay:
     def _observe(self, state: Array, draw: Draw, shown: Array) -> None:
         """Give the algorithm the answers that came from outside, and let it steer again."""
         history, setup = self._history, self.setup
-        for each in (each for each in draw.observed if each.picks):
+        for each in draw.observed:
             designs = filled(history.space, each.designs, each.designs[each.picks[0]])
             pick = designs[each.picks[0]] if draw.anchor is None else draw.anchor
             history.algorithm._observe(state, designs, each.step_scores(), pick, setup.rng)

@@ -386,7 +386,8 @@ def _scale_tables(scales: list[Scale], chromosomes: int) -> dict[str, Any]:
         return {"genes": len(scales), "scaled": 0, "scales": np.empty((SCALE_ROWS, 0))}
     columns = np.tile(np.array(scales, float).T, chromosomes)
     table = np.pad(columns, ((0, 0), (0, LANES)), "edge")
-    return {"genes": len(scales), "scaled": table.shape[1], "scales": table}
+    curved = any(each.log or each.erf_step for each in scales)
+    return {"genes": len(scales), "scaled": table.shape[1], "scales": table, "curved": curved}
 
 
 def whole_alleles(name: str, value: Any, has_numbers: bool, lists: bool = True) -> Array:

@@ -67,6 +67,7 @@ def decoding_parts(scaled: int, clauses: int, terms: int, runs: int) -> dict[str
     """What a layout needs. A clause holds in a chromosome if all its terms do."""
     return {
         "forbidden": int,  # the first clauses, none of which may hold
+        "curved": int,  # whether any scale is logarithmic or normal
         "scales": (float64, SCALE_ROWS, scaled),  # empty if every value is its allele
         "governed": (int64, clauses),  # for each later clause, the gene that applies if it holds
         "clause_starts": (int64, clauses + 1),  # in `term_table`
@@ -166,18 +167,18 @@ def _where_set(scales: Array, row: int, at: int) -> Any:
 
 
 @inline
-def _unrounded(scales: Array, at: int, alleles: Any) -> Any:
+def _unrounded(scales: Array, at: int, alleles: Any, curved: bool) -> Any:
     """The values of a vector of alleles, from position `at` on."""
     normals, logs = _where_set(scales, _ERF_STEP, at), _where_set(scales, _LOG, at)
     steps, divisor = alleles, load(scales[_DIVISOR], at)
-    if normals:
+    if curved and normals:
         z = _quantile(load(scales[_FIRST_ERF], at) + alleles * load(scales[_ERF_STEP], at))
         z = _stretched(z, load(scales[_LOW_STRETCH], at), load(scales[_HIGH_STRETCH], at))
         steps = where(normals, z, alleles)
     value = load(scales[_OFFSET], at) + steps * load(scales[_SLOPE], at)
     if at_most(splat(2.0), divisor):
         value = value / divisor
-    if logs:
+    if curved and logs:
         value = where(logs, exp(value), value)
     # The ends are exact, whatever the rounding.
     last = at_most(load(scales[_LAST_ALLELE], at), alleles)
@@ -193,10 +194,11 @@ def _rounded(scales: Array, at: int, values: Any, dither: Any) -> Any:
 
 
 @inline
-def values_at(scales: Array, at: int, alleles: Any) -> Any:
+def values_at(scales: Array, at: int, alleles: Any, curved: bool) -> Any:
     """The values of a vector of alleles, given as floats, from position `at` on."""
-    values = _unrounded(scales, at, alleles)
-    return _rounded(scales, at, values, 0.0) if _where_set(scales, _WHOLE_STEP, at) else values
+    values = _unrounded(scales, at, alleles, curved)
+    whole = curved and _where_set(scales, _WHOLE_STEP, at) != 0
+    return _rounded(scales, at, values, 0.0) if whole else values
 
 
 @inline
@@ -223,7 +225,7 @@ def snapped(scales: Array, at: int, alleles: Any, units: Any) -> Any:
     whole = _where_set(scales, _WHOLE_STEP, at)
     if not whole:
         return alleles
-    values = _unrounded(scales, at, alleles)
+    values = _unrounded(scales, at, alleles, True)
     # A level that is already an integer's own is within this share of a step of it, and stays.
     margin = values * load(scales[_SLOPE], at) / load(scales[_WHOLE_STEP], at)
     values = _rounded(scales, at, values, (units - 0.5) * (1.0 - margin * 2.0))
@@ -235,10 +237,11 @@ def fill_values(parts: Any, designs: Array, out: Array) -> None:
     """The value of every gene of the rows of `designs`, or NaN for one that does not apply."""
     rows, length = designs.shape
     if parts.head.scaled:
+        scales, curved = parts.scales, parts.head.curved != 0
         for first in range(0, length, LANES):
             count = min(LANES, length - first)
             for at in range(first, designs.size, length):
-                values = values_at(parts.scales, first, as_floats(load_first(designs, at, count)))
+                values = values_at(scales, first, as_floats(load_first(designs, at, count)), curved)
                 if count == LANES:  # a rule can read this back at once, but not a masked store
                     store(out, at, values)
                 else:
