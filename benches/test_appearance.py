@@ -4,7 +4,6 @@ import math
 from functools import cache, partial
 
 import numpy as np
-import pytest
 from numba import njit
 
 import fastiea as fi
@@ -41,25 +40,6 @@ def from_python(alleles, state):
     return Batch(steps, lambda: (worn(alleles, state).copy(),), STEPS)
 
 
-def prioritised_buffer(state):
-    cpprb, weights = pytest.importorskip("cpprb"), worn(SMALL, state).to_dense().ravel()
-
-    def fresh():
-        buffer = cpprb.PrioritizedReplayBuffer(len(weights), {"cell": {}}, alpha=1.0, eps=0.0)
-        buffer.add(cell=np.arange(len(weights)), priorities=weights)
-        return buffer, weights.copy()
-
-    def steps(buffer, priorities):
-        drawn = buffer.sample(10)["indexes"]
-        for _ in range(STEPS):
-            priorities[drawn[:2]] *= 1 + ALPHA
-            buffer.update_priorities(drawn[:2], priorities[drawn[:2]])
-            drawn = buffer.sample(10)["indexes"]
-
-    return Batch(steps, fresh, STEPS)
-
-
-@njit
 def _our_steps(state, drawn, rng):
     for _ in range(STEPS):
         fi.kernels.appearance_update(state, drawn[:2])
@@ -107,8 +87,6 @@ def cases(state):
         yield Case(
             f"Reward 2, draw 10, from Python, T = {cells}, {state}",
             partial(from_python, alleles, state),
-            {"cpprb, T = 20,000": partial(prioritised_buffer, state)},
-            {"cpprb, T = 20,000": 3},
             on_page=state == EARLY,
         )
     yield Case(

@@ -128,7 +128,7 @@ class AppearanceArray:
             cells, picks, _ = appearance.picked(self._state)
             return self._state_with(cells, picks, checks.integer("room", room, 0, 2**40))
 
-    def copy(self) -> "AppearanceArray":
+    def copy(self) -> AppearanceArray:
         """An independent array with the same probabilities."""
         twin = object.__new__(type(self))
         twin._alleles, twin._alpha = self._alleles, self._alpha

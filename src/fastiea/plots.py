@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from fastiea._support import checks
 from fastiea.evolving.runs import Runs
@@ -14,18 +17,14 @@ from fastiea.simulating.comparison import Comparison
 from fastiea.simulating.results import score_name
 from fastiea.table import Table
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 
 def curves(
     comparison: Comparison,
     *,
     so_far: bool = False,
     confidence: float = 0.95,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """The mean best shown, or best so far, by round, with confidence bands."""
     ax = ax or _new_axes()
     _draw_curves(ax, comparison, so_far, confidence)
@@ -33,7 +32,7 @@ def curves(
     return _finish(ax, comparison, f"Mean best {'so far' if so_far else 'shown'}{stop}")
 
 
-def success(comparison: Comparison, score: float, *, ax: "Axes | None" = None) -> "Axes":
+def success(comparison: Comparison, score: float, *, ax: Axes | None = None) -> Axes:
     """The share of runs that have reached `score`, by round."""
     ax = ax or _new_axes()
     for result in comparison.values():
@@ -42,7 +41,7 @@ def success(comparison: Comparison, score: float, *, ax: "Axes | None" = None) -
     return _finish(ax, comparison, f"Share of runs that reached {score_name(score)}")
 
 
-def convergence(runs: Runs | Mapping[str, Runs], *, ax: "Axes | None" = None) -> "Axes":
+def convergence(runs: Runs | Mapping[str, Runs], *, ax: Axes | None = None) -> Axes:
     """The median best score by evaluations, in a band from the lower to the upper quartile."""
     ax, named = ax or _new_axes(), _named_runs(runs)
     for each in named.values():
@@ -55,9 +54,7 @@ def convergence(runs: Runs | Mapping[str, Runs], *, ax: "Axes | None" = None) ->
     return _finish(ax, named, f"Median best so far{stops}", "Evaluations")
 
 
-def running_times(
-    runs: Runs | Mapping[str, Runs], score: float, *, ax: "Axes | None" = None
-) -> "Axes":
+def running_times(runs: Runs | Mapping[str, Runs], score: float, *, ax: Axes | None = None) -> Axes:
     """The share of runs that have reached `score`, by evaluations."""
     ax, named = ax or _new_axes(), _named_runs(runs)
     for each in named.values():
@@ -69,7 +66,7 @@ def running_times(
     return _finish(ax, named, f"Share of runs that reached {score_name(score)}", "Evaluations")
 
 
-def benchmark(results: Benchmark, *, confidence: float = 0.95) -> "Figure":
+def benchmark(results: Benchmark, *, confidence: float = 0.95) -> Figure:
     """A panel of the mean best so far for each task, with one legend above them all."""
     figure, axes = _panels(list(results))
     for ax, comparison in zip(axes, results.values(), strict=True):
@@ -80,7 +77,7 @@ def benchmark(results: Benchmark, *, confidence: float = 0.95) -> "Figure":
     return figure
 
 
-def taste(search: Search | Table) -> "Figure":
+def taste(search: Search | Table) -> Figure:
     """A panel for each gene, with the points and intervals of `search.taste()`, or that table."""
     rows = (
         search.taste() if isinstance(search, Search) else checks.instance("search", search, Table)
@@ -118,7 +115,7 @@ def _stops(targets: Iterable[float | None]) -> str:
     return f" (runs stop at {', '.join(names)})" if names else ""
 
 
-def _draw_curves(ax: "Axes", comparison: Comparison, so_far: bool, confidence: float) -> None:
+def _draw_curves(ax: Axes, comparison: Comparison, so_far: bool, confidence: float) -> None:
     for result in comparison.values():
         mean = (result.best_so_far if so_far else result.best).mean(axis=0)
         rounds = np.arange(1, len(mean) + 1)
@@ -127,7 +124,7 @@ def _draw_curves(ax: "Axes", comparison: Comparison, so_far: bool, confidence: f
         ax.fill_between(rounds, low, high, color=line.get_color(), alpha=0.25, linewidth=0)
 
 
-def _draw_points(ax: "Axes", rows: list[dict[str, Any]], offset: float) -> Any:
+def _draw_points(ax: Axes, rows: list[dict[str, Any]], offset: float) -> Any:
     """A curve for a `Real`; for labels, a bar `offset` of the way across each one's slot."""
     labels, points, low, high = (
         [row[key] for row in rows] for key in ("label", "points", "low", "high")
@@ -145,15 +142,11 @@ def _draw_points(ax: "Axes", rows: list[dict[str, Any]], offset: float) -> Any:
     return line
 
 
-def _new_axes() -> "Axes":
-    from matplotlib import pyplot
-
+def _new_axes() -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def _panels(titles: list[str], sharey: bool = False) -> tuple["Figure", list["Axes"]]:
-    from matplotlib import pyplot
-
+def _panels(titles: list[str], sharey: bool = False) -> tuple[Figure, list[Axes]]:
     checks.integer("the number of panels", len(titles), 1, 400)
     columns = math.ceil(math.sqrt(len(titles)))
     rows = math.ceil(len(titles) / columns)
@@ -175,7 +168,7 @@ def _legend(owner: Any, lines: Any, names: list[str], **options: Any) -> None:
         text.set(text=name, parse_math=False)  # a name with $ or a leading _ stays as it is
 
 
-def _finish(ax: "Axes", lines: Mapping[str, Any], quantity: str, time: str = "Round") -> "Axes":
+def _finish(ax: Axes, lines: Mapping[str, Any], quantity: str, time: str = "Round") -> Axes:
     ax.set(xlabel=time, ylabel=quantity)
     ax.grid(alpha=0.3)
     _legend(ax, ax.get_lines()[-len(lines) :], list(lines))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,8 @@ from fastiea.kernels.compiler.rng_type import Position
 from fastiea.kernels.random.draws import draw_integers, draw_normals, draw_units
 from fastiea.kernels.random.splitmix import MAX_CHOICES, next_key
 
-Seed: TypeAlias = (
-    "Rng | int | np.integer[Any] | np.random.SeedSequence | np.random.Generator | None"
-)
-Size: TypeAlias = int | tuple[int, ...] | None
+type Seed = "Rng | int | np.integer[Any] | np.random.SeedSequence | np.random.Generator | None"
+type Size = int | tuple[int, ...] | None
 
 
 class Rng(Position):
@@ -54,7 +52,7 @@ class Rng(Position):
         loc, scale = checks.real("loc", loc), checks.non_negative("scale", scale)
         return _sample(draw_normals, size, float, self._state, loc, scale)
 
-    def spawn(self, count: int) -> list["Rng"]:
+    def spawn(self, count: int) -> list[Rng]:
         """`count` independent generators. Each call gives new ones."""
         count = checks.integer("count", count, 0)
         memory.require(200 * count, f"spawning {count:,} generators")

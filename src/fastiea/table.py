@@ -46,7 +46,9 @@ class Table(list[dict[str, Any]]):
         lines = [columns, *([_text_cell(row.get(name)) for name in columns] for row in self)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
-        return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+        return "\n".join(
+            f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |" for line in lines
+        )
 
 
 def _csv_cell(value: Any) -> Any:

@@ -119,7 +119,7 @@ def test_rng_methods_agree_in_python_and_compiled_code():
         return scalars, rng.random((2, 3)), rng.integers(5, size=9000), rng.normal(1.0, 2.0, size=4)
 
     compiled = njit(draw)(fi.Rng(1))
-    assert all(map(np.array_equal, compiled, draw(fi.Rng(1))))
+    assert all(map(np.array_equal, compiled, draw(fi.Rng(1)), strict=True))
     expect_law("integers", compiled[2], [0.2] * 5)
 
 

@@ -11,7 +11,8 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, wait
-from typing import Any, TypeVar
+from typing import Any
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import numba
 
@@ -24,13 +25,9 @@ POLL_SECONDS = 0.1
 _CHUNK_NS = 20_000_000
 _CHUNKS_PER_THREAD = 4  # so that a thread on a busy core holds nobody up
 
-T = TypeVar("T")
-
 
 @functools.cache
 def _pool() -> Executor:
-    from concurrent.futures import ThreadPoolExecutor
-
     return ThreadPoolExecutor(MAX_THREADS, "fastiea")  # threads start on demand
 
 
@@ -76,7 +73,7 @@ def default_threads() -> int:
     return min(allowed, MAX_THREADS, *cpu_quotas())
 
 
-def run_chunks(
+def run_chunks[T](
     kernel: Callable[..., T], args: tuple[Any, ...], units: int, unit_ns: float, threads: int | None
 ) -> list[T]:
     """Call `kernel(*args, start, stop)` over range(units), given a unit's rough cost.

@@ -97,7 +97,7 @@ def _new_values(old: Array, choices: _Choices, genes: Array, random: Any) -> Arr
     return values[row, np.minimum(drawn + (avoid & (drawn >= place)), count - 1)]
 
 
-_cache: "weakref.WeakKeyDictionary[GA, _Choices]" = weakref.WeakKeyDictionary()
+_cache: weakref.WeakKeyDictionary[GA, _Choices] = weakref.WeakKeyDictionary()
 
 
 def _choices(ga: GA) -> _Choices:

@@ -16,7 +16,7 @@ rng
     An `Rng` or a seed.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,8 +33,8 @@ from fastiea.kernels.random.masks import BLOCK
 from fastiea.kernels.random.splitmix import MAX_CHOICES, next_key
 from fastiea.rng import Seed, state_of
 
-Population: TypeAlias = PackedBits | Array
-_Recipe: TypeAlias = tuple[int, Array, float, float, float, int]
+type Population = PackedBits | Array
+type _Recipe = tuple[int, Array, float, float, float, int]
 """Kernel arguments: pairing, its table, chi, mu, crossover rate, points. Plain, for speed."""
 
 _NO_TABLE = np.empty((0, 2), np.int64)

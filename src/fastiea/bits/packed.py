@@ -127,7 +127,7 @@ class PackedBits:
         """Rows, as NumPy picks them: an integer or a slice gives a view, an array a copy."""
         return self._wrap(np.atleast_2d(self._rows[_row_index(rows)]), self._length)
 
-    def __setitem__(self, rows: Any, other: "PackedBits | ArrayLike") -> None:
+    def __setitem__(self, rows: Any, other: PackedBits | ArrayLike) -> None:
         source = other if isinstance(other, PackedBits) else pack(other)
         if source._length != self._length:
             raise ValueError(f"cannot assign rows of length {source._length} to {self._length}")

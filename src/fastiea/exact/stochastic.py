@@ -94,7 +94,7 @@ class StochasticAutomaton:
         return states, outputs
 
     def distinguishing_word(
-        self, start: Any, other: "StochasticAutomaton", other_start: Any
+        self, start: Any, other: StochasticAutomaton, other_start: Any
     ) -> tuple[list[int], list[int]] | None:
         """The shortest (inputs, outputs) whose probability differs between the automata, or None.
 
@@ -129,11 +129,11 @@ class StochasticAutomaton:
                     queue.append((*word, np.c_[chances / chances.max(), basis[-1]]))
         return None
 
-    def equivalent(self, start: Any, other: "StochasticAutomaton", other_start: Any) -> bool:
+    def equivalent(self, start: Any, other: StochasticAutomaton, other_start: Any) -> bool:
         """Whether both automata, from these starts, give every output word the same probability."""
         return self.distinguishing_word(start, other, other_start) is None
 
-    def reduce(self, labels: ArrayLike | None = None) -> tuple["StochasticAutomaton", Array]:
+    def reduce(self, labels: ArrayLike | None = None) -> tuple[StochasticAutomaton, Array]:
         """Lump states as far as possible. Returns the smaller automaton and each state's class.
 
         States with different `labels` are kept apart.
@@ -143,7 +143,7 @@ class StochasticAutomaton:
             raise ValueError(f"labels must have shape ({self.states},), not {given.shape}")
         classes, count = np.unique(given, return_inverse=True)[1], 0
         while count <= classes.max():
-            count = classes.max() + 1
+            count = int(classes.max()) + 1
             flows = self.probabilities @ np.eye(count)[classes]
             by_state = np.moveaxis(flows, 2, 0).reshape(self.states, -1)
             signatures = np.c_[classes, _value_ranks(by_state)]
@@ -153,7 +153,7 @@ class StochasticAutomaton:
         flows = self.probabilities[:, :, np.sort(first)] @ np.eye(count)[classes]
         return StochasticAutomaton(flows), classes
 
-    def decompose(self) -> "Decomposition":
+    def decompose(self) -> Decomposition:
         """Split the automaton into a controlled random source and a deterministic automaton."""
         distinct = [np.unique(rows, axis=0, return_inverse=True) for rows in self._rows]
         entries = max(np.count_nonzero(rows) for rows, _ in distinct)  # no more symbols than this

@@ -48,8 +48,10 @@ def _extensions(table: Array, literals: list[int]) -> Iterator[list[int] | None]
     """Search depth first. Yields each whole symmetry, and None per try so that callers can stop."""
     cells = 2 ** len(literals)
     yield None
-    marginals = (each.reshape(cells, -1).sum(axis=1) for each in (table, _mapped(table, literals)))
-    if not np.array_equal(*marginals):
+    own, mapped = (
+        each.reshape(cells, -1).sum(axis=1) for each in (table, _mapped(table, literals))
+    )
+    if not np.array_equal(own, mapped):
         return
     if len(literals) == table.ndim:
         yield literals

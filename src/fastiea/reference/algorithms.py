@@ -198,11 +198,11 @@ class CAPM(SGA):
 
     def _change_one_gene(self, design: Designs) -> None:
         chromosome = self.random.integers(len(design))
-        gene = self.random.choice(np.flatnonzero(np.array(self.alleles) > 1))
+        gene = int(self.random.choice(np.flatnonzero(np.array(self.alleles) > 1)))
         old = design[chromosome, gene]
         new = self._referred(old, gene)
         while new == old:
-            new = self.random.integers(self.alleles[gene])
+            new = int(self.random.integers(self.alleles[gene]))
         design[chromosome, gene] = new
 
     def _without_clones(self, shown: Designs) -> Designs:

@@ -50,7 +50,7 @@ class Automaton:
         """E f after the word (section 3.2)."""
         return float(self.propagate(p, word) @ np.asarray(f))
 
-    def chain(self, user: "Proportional") -> "UserChain":
+    def chain(self, user: Proportional) -> UserChain:
         """Each row sums over the user's choices, and multiplies the children's laws."""
         bits = self.bits
         i, j = bits[:, None, None], bits[:, None]

@@ -54,7 +54,7 @@ def step(
     """A step with this chance. One that rounds to nothing moves a level with chance `least`."""
     coin, move = random.random(), round(bell(random) * spread * count)
     if move == 0 and coin < least:
-        move = random.choice([-1, 1])
+        move = int(random.choice([-1, 1]))
     return onto_scale(level + move, count, kind) if coin < chance else level
 
 

@@ -54,11 +54,11 @@ class Showing(NamedTuple):
         locks = None if self.locks is None else self.locks.tolist()
         return locks, self.designs[list(self.added)].tolist()
 
-    def unanswered(self) -> "Showing":
+    def unanswered(self) -> Showing:
         """The same designs, as a round that has yet to be shown."""
         return Showing(self.round, self.designs, self.locks, self.added, self.ran_out)
 
-    def shown_now(self) -> "Showing":
+    def shown_now(self) -> Showing:
         """This unanswered showing with the present moment as `shown_at`."""
         round_, designs, now = self.round, self.designs, datetime.now(UTC)
         return Showing(round_, designs, self.locks, self.added, self.ran_out, now, self.order)
@@ -69,7 +69,7 @@ class Showing(NamedTuple):
         picks: tuple[int, ...] = (),
         scores: Array | None = None,
         dislikes: tuple[int, ...] = (),
-    ) -> "Showing":
+    ) -> Showing:
         """This pending showing, as it is ended at the present moment."""
         # A third of the time of `_replace`, which every `tell` would feel.
         return Showing(
@@ -113,13 +113,13 @@ class History:
         """The entries that were asked for."""
         return [entry for entry in self.entries if entry.shown_at]
 
-    def copy(self) -> "History":
+    def copy(self) -> History:
         """Showings never change, so the copy shares them."""
         return dataclasses.replace(
             self, entries=self.entries.copy(), notes=copy.deepcopy(self.notes)
         )
 
-    def agrees_with(self, other: "History", seeded: bool) -> bool:
+    def agrees_with(self, other: History, seeded: bool) -> bool:
         """Whether `other` may be this search, at an earlier or a later point.
 
         Until it is answered, one whose seed was left to chance may have drawn any designs.
@@ -141,7 +141,7 @@ class History:
             and np.array_equal(self.initial, other.initial)
             and (self.key == other.key or not drawn)
             and all(their_notes.get(name, value) == value for name, value in my_notes.items())
-            and all(map(agree, self.entries, other.entries))
+            and all(map(agree, self.entries, other.entries, strict=False))
         )
 
     def checked_design(self, showing: int, place: int) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+lazy from scipy import stats
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
@@ -31,7 +32,7 @@ def benchmark(
     seed: Seed = None,
     progress: bool = True,
     **options: Any,
-) -> "Benchmark":
+) -> Benchmark:
     """`compare` the algorithms on each task: a name, a space and a user.
 
     After Ctrl-C or an error, the exception's `finished` has the tasks that had ended.
@@ -108,8 +109,6 @@ class Benchmark(Mapping[str, Comparison]):
         Both take each task's mean score as one observation. `effect` is Vargha and Delaney's A:
         the chance that a run of the first beats one of the second on a task, ties counting half.
         """
-        from scipy import stats
-
         names, scores = self._scores(round)
         means, scores = self._tied(scores.mean(2)), self._tied(scores)
         errors, pairs, overall = self._errors(means), Table(), Table()
@@ -142,13 +141,11 @@ class Benchmark(Mapping[str, Comparison]):
 
     def _ranks(self, scores: Array) -> Array:
         """(tasks, algorithms), with 1 for the best mean score."""
-        from scipy import stats
-
         return stats.rankdata(-self._tied(scores.mean(2)), axis=1)
 
     def _tied(self, scores: Array) -> Array:
         """Each task's scores, with those that differ by rounding alone made equal."""
-        return np.array([*map(merge_ties, scores, self._errors(scores))])
+        return np.array([*map(merge_ties, scores, self._errors(scores), strict=True)])
 
     def _errors(self, scores: Array) -> Array:
         """How far rounding may have moved each task's scores."""

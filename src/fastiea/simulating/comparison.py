@@ -42,7 +42,7 @@ class Comparison(Mapping[str, Result]):
     def __repr__(self) -> str:
         return f"<fastiea.Comparison of {', '.join(self)}>"
 
-    def only(self, names: Iterable[str]) -> "Comparison":
+    def only(self, names: Iterable[str]) -> Comparison:
         """The comparison of just some of the algorithms."""
         chosen = {name: self.algorithms[name] for name in checks.several("names", names)}
         return Comparison(chosen, {name: self[name] for name in chosen})

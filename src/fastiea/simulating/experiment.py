@@ -47,7 +47,7 @@ def compare(
     answers: Literal["scores", "picks"] = "picks",
     progress: bool = True,
     **options: Any,
-) -> "Comparison":
+) -> Comparison:
     """`simulate` each algorithm with one seed, so that run k meets the same user in all of them.
 
     A dict names the algorithms; otherwise they go by their labels. `options` go to `simulate`.

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 from numba import types
 from numba.extending import is_jitted
+lazy import cffi
 
 from fastiea._support.aliases import Array
 from fastiea.kernels.designs.replacing import FIRST_CLOCKED_TRY
@@ -68,8 +69,6 @@ class _Patience:
 
 @functools.cache
 def _ffi() -> Any:
-    import cffi
-
     return cffi.FFI()
 
 

@@ -5,14 +5,14 @@ A clause maps genes' names to alleles, and holds in a chromosome that has one of
 
 import graphlib
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from fastiea._support import checks
 from fastiea.spaces.genes import Gene, Labels
 
-Clause: TypeAlias = dict[str, list[int]]
+type Clause = dict[str, list[int]]
 
 
 def gene_called(genes: Mapping[str, Gene], name: Any) -> Gene:

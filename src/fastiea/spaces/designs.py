@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from fastiea.kernels.designs.rules import FREE
 from fastiea.spaces.numbers import Number
 from fastiea.spaces.space import Space, first_leaf, whole_alleles
 
-Designs: TypeAlias = ArrayLike | Mapping[str, Any] | Sequence[Any]
+type Designs = ArrayLike | Mapping[str, Any] | Sequence[Any]
 """One design or several: alleles, or a dict of labels and values for each chromosome."""
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -98,7 +98,7 @@ class Ordered(Labels):
         return f"Ordered({self.to_json()['labels']!r}{', cyclic=True' * (self.kind == CYCLIC)})"
 
 
-Gene: TypeAlias = Labels | Number
+type Gene = Labels | Number
 
 _NUMBERS: dict[str, Any] = {"real": Real, "integer": Integer, "normal": Normal}
 

@@ -4,7 +4,7 @@ import functools
 import math
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,11 +18,12 @@ from fastiea.kernels.designs.kinds import new_metric
 from fastiea.spaces.clauses import Clause, clause_from, clause_tables, conditions_from, gene_called
 from fastiea.spaces.genes import Gene, Labels, Ordered, gene_from, gene_from_json
 from fastiea.spaces.numbers import Number
+lazy from fastiea.spaces.catalogue import Catalogue, catalogue_from_json
 
 MAX_LENGTH = 2**20
 
-Rule: TypeAlias = Callable[[Array], Any]
-Rules: TypeAlias = Rule | Mapping[str, Rule]
+type Rule = Callable[[Array], Any]
+type Rules = Rule | Mapping[str, Rule]
 
 
 class Space:
@@ -81,7 +82,7 @@ class Space:
                 )
 
     @staticmethod
-    def from_items(features: Any) -> "Space":
+    def from_items(features: Any) -> Space:
         """A catalogue, whose only designs are the rows of an array or a DataFrame of features.
 
         >>> import fastiea as fi
@@ -90,8 +91,6 @@ class Space:
         >>> fonts.item_numbers(design), fonts.values(design).tolist()
         (2, [[400.0, 12.5]])
         """
-        from fastiea.spaces.catalogue import Catalogue  # which is built on this class
-
         return Catalogue(features)
 
     @property
@@ -200,7 +199,7 @@ class Space:
 
         def labelled(alleles: list[Any], values: list[Any]) -> Any:
             if isinstance(alleles[0], list):
-                return list(map(labelled, alleles, values))
+                return list(map(labelled, alleles, values, strict=True))
             return self._labelled(alleles, values)
 
         genes = whole_alleles("design", design, self.has_numbers)
@@ -225,7 +224,7 @@ class Space:
         checks.within_alleles("alleles", column, np.array([gene.count]))
         decoder = DECODER.new(**_scale_tables([gene.scale], 1), **clause_tables({}, [], {}))
         values_of(decoder, column, values := np.empty(column.shape))
-        return list(map(gene.label, column.ravel().tolist(), values.ravel().tolist()))
+        return list(map(gene.label, column.ravel().tolist(), values.ravel().tolist(), strict=True))
 
     def locate(self, labels: Mapping[str, Any]) -> list[tuple[int, int]]:
         """The number and the allele of each gene that `labels` names."""
@@ -297,7 +296,7 @@ class Space:
         return data | {key: value for key, value in optional.items() if value}
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any], *, allowed: Rules | None = None) -> "Space":
+    def from_json(cls, data: Mapping[str, Any], *, allowed: Rules | None = None) -> Space:
         """The inverse of `to_json`. That holds no code, so `allowed` is passed again."""
         if bool(checks.instance("space", data, Mapping).get("allowed")) != (allowed is not None):
             raise ValueError(
@@ -310,8 +309,6 @@ class Space:
             if missing := [name for name in names if name not in given]:
                 raise ValueError(f"its space has the rules {missing}; pass them again in allowed=")
         if "items" in data:
-            from fastiea.spaces.catalogue import catalogue_from_json
-
             return catalogue_from_json(data["items"])
         return cls(
             {gene["name"]: gene_from_json(gene) for gene in data["genes"]},

@@ -7,7 +7,6 @@ a loss that is 0 there. None uses BLAS or libm, so scores are the same on every 
 import itertools
 import math
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from fastiea.spaces.guard import Guard
 from fastiea.spaces.space import Space
 from fastiea.users.protocol import Context
 
-Shape: TypeAlias = Callable[[Array], Array]
+type Shape = Callable[[Array], Array]
 NOISE = 3.0
 
 

@@ -3,12 +3,13 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numba
 import numpy as np
 from numba import TypingError, float64
 from numba.extending import is_jitted
+lazy import cffi
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
@@ -23,7 +24,7 @@ from fastiea.spaces.catalogue import Catalogue
 from fastiea.spaces.space import Space
 from fastiea.users.protocol import Context, DataUser, Judge
 
-User: TypeAlias = Callable[[Array, Context], Any]
+type User = Callable[[Array, Context], Any]
 
 _VALUES = Layout(
     "Values",
@@ -59,8 +60,6 @@ class CFunction:
     """
 
     def __init__(self, scores: Any, utility: Any = None) -> None:
-        import cffi
-
         ffi = cffi.FFI()
         self._functions = [scores] if utility is None else [scores, utility]  # keeps them alive
         self._addresses = np.zeros(len(self._functions), np.uint64)

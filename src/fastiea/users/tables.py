@@ -1,7 +1,7 @@
 """Users given by tables of points."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +13,8 @@ from fastiea.kernels.designs.judging import TABLES, judge_by_tables
 from fastiea.spaces.space import Space
 from fastiea.users.protocol import DataUser, Judge, design_rows
 
-Place: TypeAlias = tuple[int, int]  # chromosome, gene
-Pairs: TypeAlias = Mapping[tuple[Place, Place], ArrayLike]
+type Place = tuple[int, int]  # chromosome, gene
+type Pairs = Mapping[tuple[Place, Place], ArrayLike]
 
 
 class TableUser(DataUser):

@@ -32,7 +32,7 @@ class SaveFile:
         """The file's bytes when this server last read or wrote it; empty if there is no file."""
 
     @classmethod
-    def new(cls, folder: Path) -> "SaveFile":
+    def new(cls, folder: Path) -> SaveFile:
         """A file that is numbered after all the searches in `folder`."""
         folder.mkdir(parents=True, exist_ok=True)
         while True:

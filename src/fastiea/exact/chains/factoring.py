@@ -85,6 +85,6 @@ def _factored(system: Any) -> Callable[[Array], Array] | None:
     try:
         # Pivots on the diagonal keep the signs of the factors, and so the digits of tiny entries.
         factors = linalg.splu(columns, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-    except (RuntimeError, MemoryError):
+    except RuntimeError, MemoryError:
         return None
     return lambda rhs: factors.solve(rhs.astype(float))

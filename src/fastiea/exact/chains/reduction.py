@@ -31,7 +31,7 @@ class _Moves(NamedTuple):
     targets: Array
     chances: Wide
 
-    def where(self, mask: Array) -> "_Moves":
+    def where(self, mask: Array) -> _Moves:
         return _Moves(self.sources[mask], self.targets[mask], self.chances[mask])
 
 
@@ -174,7 +174,7 @@ class _Reduction:
         order = keys.argsort(kind="stable")
         is_new = np.diff(keys[order], prepend=-1) > 0
         unmerged = Wide.joined(direct.chances, detours.chances)[order]
-        chances = unmerged.sums(is_new.cumsum() - 1, is_new.sum())
+        chances = unmerged.sums(is_new.cumsum() - 1, int(is_new.sum()))
 
         self._moves = _Moves(*np.divmod(keys[order[is_new]], states), chances)
 

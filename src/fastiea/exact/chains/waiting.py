@@ -35,7 +35,7 @@ class Wait(NamedTuple):
             return self.ended * _SLACK >= share
         return self.survival <= (1 - share) * _SLACK
 
-    def after(self, steps: int, law: Array, targets: Array) -> "Wait":
+    def after(self, steps: int, law: Array, targets: Array) -> Wait:
         """The wait `steps` later, given the `law` then. Its mass on `targets` has just ended."""
         rest = law * ~targets
         left = float(rest.sum())

@@ -8,14 +8,14 @@ import collections
 import functools
 import itertools
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from fastiea._support.aliases import Array
 from fastiea.exact.model import Model
 
-Odds: TypeAlias = tuple[float, float]
+type Odds = tuple[float, float]
 """The chances of a 0 and of a 1. Neither is found from the other, which could round it away."""
 
 

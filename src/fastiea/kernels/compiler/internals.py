@@ -3,8 +3,8 @@
 import numba
 
 ADVICE = (
-    f"fastiea is tested with Numba 0.62 to 0.68, and this is {numba.__version__}. "
-    "To get a tested one: pip install 'numba>=0.62,<0.69'"
+    f"fastiea is tested with Numba 0.68, and this is {numba.__version__}. "
+    "To get a tested one: pip install 'numba>=0.68,<0.69'"
 )
 
 try:

@@ -5,7 +5,7 @@ import contextvars
 import gc
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numba
 from numba.extending import register_jitable
@@ -19,8 +19,6 @@ from fastiea.kernels.compiler.internals import (
     normalize_signature,
 )
 from fastiea.kernels.compiler.linking import HelperCompiler
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 EXACT_ARITHMETIC = {"fastmath": False, "error_model": "numpy"}
 
@@ -92,7 +90,8 @@ class _Kernel(CPUDispatcher):
 
     def _check_types(self, kinds: Any) -> None:
         for parameter, kind in zip(inspect.signature(self.py_func).parameters.values(), kinds):
-            for takes in getattr(parameter.annotation, "__metadata__", ()):
+            annotation = getattr(parameter.annotation, "__value__", None)  # of a `type` alias
+            for takes in getattr(annotation, "__metadata__", ()):
                 if not takes.accepts(kind):
                     raise ArgumentTypeError(
                         f"{self.__name__}: {parameter.name} must be {takes.description}, not {kind}"
@@ -102,27 +101,27 @@ class _Kernel(CPUDispatcher):
         return self.__qualname__  # pickle by name, so that another process uses the disk cache
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """An entry point that may run long, and so releases the GIL."""
     return cast(F, _Kernel(function, nogil=True))
 
 
-def short_kernel(function: F) -> F:
+def short_kernel[F: Callable[..., Any]](function: F) -> F:
     """An entry point so brief that releasing the GIL would cost more than it frees."""
     return cast(F, _Kernel(function))
 
 
-def helper(function: F) -> F:
+def helper[F: Callable[..., Any]](function: F) -> F:
     """A function that only compiled code calls."""
     return cast(F, register_jitable(**_HELPER_OPTIONS)(function))
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """A helper that is always merged into its caller."""
     return cast(F, register_jitable(**_HELPER_OPTIONS | {"forceinline": True})(function))
 
 
-def macro(function: F) -> F:
+def macro[F: Callable[..., Any]](function: F) -> F:
     """A helper that is pasted into its caller's source, and so may return a view."""
     return cast(F, _Kernel(function, inline="always"))
 

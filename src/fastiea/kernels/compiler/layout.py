@@ -121,10 +121,10 @@ class _Size:
     def __init__(self, builder: Any, value: Any) -> None:
         self.builder, self.value = builder, value
 
-    def __add__(self, other: Any) -> "_Size":
+    def __add__(self, other: Any) -> _Size:
         return _Size(self.builder, self.builder.add(self.value, _value(other)))
 
-    def __mul__(self, other: Any) -> "_Size":
+    def __mul__(self, other: Any) -> _Size:
         return _Size(self.builder, self.builder.mul(self.value, _value(other)))
 
     __radd__, __rmul__ = __add__, __mul__

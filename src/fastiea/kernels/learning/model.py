@@ -13,7 +13,7 @@ entry. A cell is one unordered allele of one chromosome, and an axis one ordered
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numba import float64, int64
@@ -38,7 +38,7 @@ CEILINGS = (12.0, 12.0, 1.0, 1e6, 1e3, 1e5, 4.0)
 PER_AXIS = 4
 TRAJECTORIES = 8
 
-Model: TypeAlias = Any
+type Model = Any
 """The parts of a state of the layout `MODEL`."""
 
 

@@ -1,6 +1,6 @@
 """Argument checks of the public kernels: types at compile time, and values (faults) on entry."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from numba import int64, types, uint64
 
@@ -38,23 +38,23 @@ def _is_length(kind: Any) -> bool:
     return isinstance(kind, types.Integer | types.Omitted | types.NoneType)
 
 
-Row: TypeAlias = Annotated[Array, _array(types.uint64, 1)]
-Rows: TypeAlias = Annotated[Array, _array(types.uint64, 2)]
-OutRows: TypeAlias = Annotated[Array, _array(types.uint64, 2, written=True)]
-Integers: TypeAlias = Annotated[Array, _array(types.int64, 1)]
-OutIntegers: TypeAlias = Annotated[Array, _array(types.int64, 1, written=True)]
-Matrix: TypeAlias = Annotated[Array, _array(types.int64, 2)]
-OutMatrix: TypeAlias = Annotated[Array, _array(types.int64, 2, written=True)]
-Designs: TypeAlias = Annotated[Array, _array(types.int64, 3)]
-OutDesigns: TypeAlias = Annotated[Array, _array(types.int64, 3, written=True)]
-OutFloats: TypeAlias = Annotated[Array, _array(types.float64, 1, written=True)]
-Numbers: TypeAlias = Annotated[Array, Takes("a 1-D array of numbers", _is_vector)]
-OutIndices: TypeAlias = Annotated[Array, _array(types.int64, None, written=True)]
-Number: TypeAlias = Annotated[float, Takes("a number", _is_real)]
-Count: TypeAlias = Annotated[int, Takes("an integer", lambda kind: isinstance(kind, types.Integer))]
-OptionalCount: TypeAlias = Annotated[int | None, Takes("an integer or None", _is_length)]
-Generator: TypeAlias = Annotated[Any, Takes("a fastiea.Rng", lambda kind: kind == RNG)]
-Advice: TypeAlias = Annotated[Any, Takes("the guidance of steer", lambda kind: kind == GUIDANCE)]
+type Row = Annotated[Array, _array(types.uint64, 1)]
+type Rows = Annotated[Array, _array(types.uint64, 2)]
+type OutRows = Annotated[Array, _array(types.uint64, 2, written=True)]
+type Integers = Annotated[Array, _array(types.int64, 1)]
+type OutIntegers = Annotated[Array, _array(types.int64, 1, written=True)]
+type Matrix = Annotated[Array, _array(types.int64, 2)]
+type OutMatrix = Annotated[Array, _array(types.int64, 2, written=True)]
+type Designs = Annotated[Array, _array(types.int64, 3)]
+type OutDesigns = Annotated[Array, _array(types.int64, 3, written=True)]
+type OutFloats = Annotated[Array, _array(types.float64, 1, written=True)]
+type Numbers = Annotated[Array, Takes("a 1-D array of numbers", _is_vector)]
+type OutIndices = Annotated[Array, _array(types.int64, None, written=True)]
+type Number = Annotated[float, Takes("a number", _is_real)]
+type Count = Annotated[int, Takes("an integer", lambda kind: isinstance(kind, types.Integer))]
+type OptionalCount = Annotated[int | None, Takes("an integer or None", _is_length)]
+type Generator = Annotated[Any, Takes("a fastiea.Rng", lambda kind: kind == RNG)]
+type Advice = Annotated[Any, Takes("the guidance of steer", lambda kind: kind == GUIDANCE)]
 
 # The codes of `capi/fastiea.h`.
 OK, NULL_POINTER, BAD_SIZE, BAD_RATE, BAD_VALUE, OVERLAP, FULL = 1, -1, -2, -3, -4, -5, -6

@@ -4,8 +4,6 @@ It only adds, shifts and rotates, where SplitMix64 needs 64-bit products that AV
 SplitMix64 seeds the lanes, so each key still has a stream that any thread can make.
 """
 
-from typing import TypeAlias
-
 from numba import uint64
 
 from fastiea._support.aliases import Word
@@ -14,7 +12,7 @@ from fastiea.kernels.compiler.simd import LANES, splat
 from fastiea.kernels.random.splitmix import STRIDE, counters_at, mix
 
 SEED_WORDS = 3 * LANES
-State: TypeAlias = tuple[Word, Word, Word, Word]
+type State = tuple[Word, Word, Word, Word]
 
 
 @inline
