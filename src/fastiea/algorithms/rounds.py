@@ -8,11 +8,14 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fastiea._support.aliases import Array
-from fastiea.algorithms import CAPM, Algorithm, is_built_in
+from fastiea.algorithms import CAPM, Algorithm, PreferenceLearner, is_built_in
 from fastiea.kernels.designs.guard import unguarded
-from fastiea.kernels.steps.round import BAD_DESIGNS, Setup, Stages, keep_round
+from fastiea.kernels.steps.learner import learner_guess
+from fastiea.kernels.steps.round import BAD_DESIGNS, Setup, Stages, keep_pick, keep_round
 from fastiea.rng import Rng
+from fastiea.spaces.designs import checked_designs
 from fastiea.spaces.guard import Guard
+from fastiea.spaces.nearest import nearest_allowed
 from fastiea.spaces.space import Space
 
 
@@ -34,7 +37,28 @@ def stages_of(algorithm: Algorithm, guard: Guard, compiled: bool = False) -> Sta
     own = algorithm.start, algorithm.step, algorithm.steer
     checked = own if compiled or is_built_in(algorithm) else map(_in_place, own)
     start, step, steer = checked
-    return Stages(start, step, steer, guard.kernel if guard.active else unguarded)
+    guess: Callable[[Array, Array], None] = learner_guess if has_guess(algorithm) else keep_pick
+    if has_python_guess(algorithm):
+        guess = functools.partial(_python_guess, algorithm, guard)
+    return Stages(start, step, steer, guard.kernel if guard.active else unguarded, guess)
+
+
+def has_guess(algorithm: Algorithm) -> bool:
+    """Whether it may recommend another design than the latest first pick."""
+    return type(algorithm).best_guess is not Algorithm.best_guess
+
+
+def has_python_guess(algorithm: Algorithm) -> bool:
+    """Whether that takes a `best_guess` which compiled code cannot call."""
+    return has_guess(algorithm) and type(algorithm).best_guess is not PreferenceLearner.best_guess
+
+
+def _python_guess(algorithm: Algorithm, guard: Guard, state: Array, design: Array) -> None:
+    view = state.view()
+    view.setflags(write=False)
+    for guess in checked_designs("best_guess", guard.space, algorithm.best_guess(view), 1):
+        found = nearest_allowed(guard, guard.under_locks(guess), design[None])
+        design[:] = design if found is None else found
 
 
 def setup_of(algorithm: Algorithm, guard: Guard, initial: Array) -> Setup:

@@ -16,7 +16,7 @@ from fastiea.rng import Rng
 from fastiea.searching.history import PENDING, SAME, STEERED, TOLD, UNDONE, History, Showing, frozen
 from fastiea.searching.replay import Draw, Player
 from fastiea.spaces.catalogue import Catalogue
-from fastiea.spaces.designs import checked_designs, filled, under_locks
+from fastiea.spaces.designs import checked_designs, under_locks
 from fastiea.spaces.guard import SHORTAGES, TooTight
 from fastiea.spaces.nearest import nearest_allowed
 
@@ -197,7 +197,7 @@ class Course:
         # After "no difference" alone, the starting design is as good as any.
         start = self.history.initial[: any(each.status == SAME for each in standing)]
         for design in itertools.chain(checked_designs("best_guess", space, guess, 1), picks, start):
-            wanted = under_locks(space, filled(space, design, design), locks)
+            wanted = self._guard.under_locks(design)
             found = nearest_allowed(self._guard, wanted, self.pending.designs)
             if found is not None:
                 return found

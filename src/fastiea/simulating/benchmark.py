@@ -63,11 +63,12 @@ def benchmark(
 class Benchmark(Mapping[str, Comparison]):
     """Each task's `Comparison` by name, and statistics over the tasks.
 
-    A run's score is the best shown so far in `round`, by default the last.
+    A run's score is the best shown so far in `round`, by default the last; or, with
+    `recommended=True`, the utility of the design that it would then recommend.
 
     >>> import fastiea as fi
     >>> fi.benchmark([fi.SGA()], fi.tasks.suite(seed=1)[:2], seed=1).table().columns
-    ['task', 'algorithm', 'mean_score', 'rank']
+    ['task', 'algorithm', 'mean_score', 'rank', 'mean_recommended']
     """
 
     comparisons: dict[str, Comparison]
@@ -84,32 +85,35 @@ class Benchmark(Mapping[str, Comparison]):
     def __repr__(self) -> str:
         return f"<fastiea.Benchmark on {len(self)} tasks>"
 
-    def table(self, *, round: int | None = None) -> Table:
+    def table(self, *, round: int | None = None, recommended: bool = False) -> Table:
         """A row for each task and algorithm: its mean score, and its rank on that task."""
-        names, scores = self._scores(round)
+        names, scores = self._scores(round, recommended)
         means, ranks = scores.mean(2).tolist(), self._ranks(scores).tolist()
+        advice = self._scores(round, True)[1].mean(2).tolist()
         return Table(
             {"task": task, "algorithm": name, "mean_score": means[t][a], "rank": ranks[t][a]}
+            | {"mean_recommended": advice[t][a]}
             for (t, task), (a, name) in itertools.product(enumerate(self), enumerate(names))
         )
 
-    def ranks(self, *, round: int | None = None) -> Table:
+    def ranks(self, *, round: int | None = None, recommended: bool = False) -> Table:
         """A row for each algorithm, the best first: its mean rank, from 1, and its mean score."""
-        names, scores = self._scores(round)
-        columns = self._ranks(scores).mean(0).tolist(), scores.mean((0, 2)).tolist()
+        names, scores = self._scores(round, recommended)
+        advice = self._scores(round, True)[1].mean((0, 2)).tolist()
+        columns = self._ranks(scores).mean(0).tolist(), scores.mean((0, 2)).tolist(), advice
         rows = (
-            {"algorithm": name, "mean_rank": rank, "mean_score": score}
-            for name, rank, score in zip(names, *columns, strict=True)
+            {"algorithm": name, "mean_rank": rank, "mean_score": score, "mean_recommended": worth}
+            for name, rank, score, worth in zip(names, *columns, strict=True)
         )
         return Table(sorted(rows, key=lambda row: row["mean_rank"]))
 
-    def tests(self, *, round: int | None = None) -> Table:
+    def tests(self, *, round: int | None = None, recommended: bool = False) -> Table:
         """Friedman's test, given three algorithms or more; then Wilcoxon's on each pair.
 
         Both take each task's mean score as one observation. `effect` is Vargha and Delaney's A:
         the chance that a run of the first beats one of the second on a task, ties counting half.
         """
-        names, scores = self._scores(round)
+        names, scores = self._scores(round, recommended)
         means, scores = self._tied(scores.mean(2)), self._tied(scores)
         errors, pairs, overall = self._errors(means), Table(), Table()
         for (a, first), (b, second) in itertools.combinations(enumerate(names), 2):
@@ -128,16 +132,19 @@ class Benchmark(Mapping[str, Comparison]):
             overall.append({"test": "Friedman", "statistic": statistic, "p": p})
         return Table(overall + with_adjusted_p(pairs))
 
-    def _scores(self, round: int | None) -> tuple[list[str], Array]:
+    def _scores(self, round: int | None, recommended: bool) -> tuple[list[str], Array]:
         """The algorithms' names, and (tasks, algorithms, runs) scores."""
         if not self:
             raise ValueError("no task has finished")
         names = list(first := next(iter(self.values())))
         rounds = first[names[0]].best.shape[1]
         last = checks.integer("round", rounds if round is None else round, 1, rounds)
-        return names, np.array(
-            [[each[name].best[:, :last].max(1) for name in names] for each in self.values()]
-        )
+        results = [[each[name] for name in names] for each in self.values()]
+        if checks.flag("recommended", recommended):
+            return names, np.array(
+                [[one.recommended[:, last - 1] for one in each] for each in results]
+            )
+        return names, np.array([[one.best[:, :last].max(1) for one in each] for each in results])
 
     def _ranks(self, scores: Array) -> Array:
         """(tasks, algorithms), with 1 for the best mean score."""

@@ -64,6 +64,7 @@ class Comparison(Mapping[str, Result]):
                 "low": low,
                 "high": high,
                 "mean_picked": float(result.picked[:, -1].mean()),
+                "mean_recommended": float(result.recommended[:, -1].mean()),
             }
             for score in filter(result.can_tell, scores):
                 rounds, label = result.rounds_to(score), score_name(score)
@@ -87,6 +88,7 @@ class Comparison(Mapping[str, Result]):
             bounds = result.interval(confidence=confidence, so_far=True)
             columns["low_so_far"], columns["high_so_far"] = bounds
             columns["mean_picked"] = result.picked.mean(0)
+            columns["mean_recommended"] = result.recommended.mean(0)
             rows += self._rows(name, {"round": np.arange(1, len(result.mean_best) + 1)} | columns)
         return rows
 
@@ -99,6 +101,7 @@ class Comparison(Mapping[str, Result]):
             run, column = np.indices(result.best.shape)
             columns = {"run": run, "round": column + 1, "best": result.best}
             columns |= {"best_so_far": result.best_so_far, "picked": result.picked}
+            columns["recommended"] = result.recommended
             if result.target is not None:
                 columns["carried"] = column + 1 > result.rounds_to(result.target)[:, None]
             rows += self._rows(name, columns)

@@ -14,7 +14,14 @@ from fastiea._support.aliases import Array
 from fastiea._support.runs import Report, play_on_threads
 from fastiea._support.threads import default_threads
 from fastiea.algorithms.protocol import Algorithm, checked_state
-from fastiea.algorithms.rounds import guard_for, raise_fault, setup_of, stages_of
+from fastiea.algorithms.rounds import (
+    guard_for,
+    has_guess,
+    has_python_guess,
+    raise_fault,
+    setup_of,
+    stages_of,
+)
 from fastiea.kernels import control
 from fastiea.kernels.compiler.jit import compile_for
 from fastiea.kernels.designs.guard import FINE
@@ -53,7 +60,8 @@ class Job:
             populations = memory.empty(shape, np.int64, "keeping the populations")
         best = np.empty((runs, self.rounds))
         picked = np.empty_like(best) if judge.noisy else best
-        return Result(best, populations, picked, self.target, judge.rounding)
+        recommended = np.empty_like(best) if has_guess(self.algorithm) else picked
+        return Result(best, populations, picked, self.target, judge.rounding, recommended)
 
     def new_guard(self) -> Guard:
         guard = guard_for(self.algorithm, self.space, self.initial, self.repeats, self.max_step)
@@ -75,13 +83,13 @@ class Job:
         """Fill `result`, and give the outcome of any round that was short of fresh designs."""
         algorithm, runs = self.algorithm, len(result.best)
         own = algorithm.start, algorithm.step, algorithm.steer, judge.function
-        compiled = all(map(is_jitted, own))
+        compiled = all(map(is_jitted, own)) and not has_python_guess(algorithm)
         parallel = compiled and all(map(is_jitted, self.space.rules.values()))
         threads = min(runs, threads or (default_threads() if parallel else 1))
         state = checked_state(algorithm, self.space, self.rounds)
         if self.locks is not None:
             algorithm._heed_locks(state, self.space, self.locks)
-        round_bytes = 32 * algorithm.size * math.prod(self.space.shape)
+        round_bytes = 40 * algorithm.size * math.prod(self.space.shape)
         memory.require(threads * (state.nbytes + judge.data.nbytes + round_bytes), "the states")
         kept = np.empty(0, np.int64) if result.populations is None else result.populations.ravel()
         plan = loop.Plan(
@@ -95,6 +103,7 @@ class Job:
             control=np.zeros(control.CONTROL_SIZE, np.int64),
             best=result.best,
             picked=result.picked if judge.noisy else np.empty((0, 0)),
+            recommended=result.recommended if has_guess(algorithm) else np.empty((0, 0)),
             populations=kept,
         )
         workers = [self._worker(plan, judge, compiled) for _ in range(threads)]
@@ -106,6 +115,7 @@ class Job:
         workspace = loop.Workspace(
             state=memory.aligned_like(plan.fresh_state),
             shown=np.empty((size, *self.space.shape), np.int64),
+            answered=np.empty((size, *self.space.shape), np.int64),
             picks=np.empty(self.algorithm.picks, np.int64),
             scores=np.empty(size),
             utilities=np.empty(size),
@@ -135,7 +145,7 @@ def _compiled_loop(stages: Stages, judge: Any, data: tuple[Any, ...]) -> Callabl
     """The one compiled loop, which reaches every stage and user through function pointers."""
     if (key := (*stages, judge)) not in _loops:
         step = loop.STEP_WITH_KINDS if data[0].step_extras else loop.STEP
-        signatures = loop.START, step, loop.STEER, loop.GUARD_STAGE, loop.JUDGE
+        signatures = loop.START, step, loop.STEER, loop.GUARD_STAGE, loop.GUESS, loop.JUDGE
         for name, function, signature in zip(
             (*Stages._fields, "user"), key, signatures, strict=True
         ):

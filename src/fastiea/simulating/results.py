@@ -38,9 +38,14 @@ class Result:
     rounding: float | None = None
     """A bound on the rounding error of a high score, where the user's data gives one."""
 
+    recommended: Array = None  # type: ignore[assignment]
+    """(runs, rounds): the utility of `Search.best` after each answer; often just `picked`."""
+
     def __post_init__(self) -> None:
         if self.picked is None:
             object.__setattr__(self, "picked", self.best)
+        if self.recommended is None:
+            object.__setattr__(self, "recommended", self.picked)
 
     @property
     def best_so_far(self) -> Array:

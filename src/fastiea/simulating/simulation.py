@@ -16,6 +16,7 @@ from fastiea.algorithms.protocol import (
     check_algorithm,
     require_a_choice,
 )
+from fastiea.algorithms.rounds import has_guess
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Seed, state_of
 from fastiea.simulating.job import Job
@@ -66,7 +67,7 @@ def simulate(
     executor = checked_executor(executor)
     check_algorithm(algorithm, space)
     judge = judge_for(user, space, algorithm.size)
-    size = 8 * (1 + judge.noisy) * runs * rounds
+    size = 8 * (1 + judge.noisy + has_guess(algorithm)) * runs * rounds
     memory.require(size, f"the results of {runs:,} runs of {rounds:,} rounds")
     require_a_choice(algorithm)
     designs = given_designs("initial", space, initial, algorithm.size)
@@ -95,6 +96,7 @@ def simulate(
     def collect(rows: slice, played: tuple[Result, int]) -> None:
         part = played[0]
         result.best[rows], result.picked[rows] = part.best, part.picked
+        result.recommended[rows] = part.recommended
         if result.populations is not None:
             result.populations[rows] = part.populations
         outcomes.add(played[1])

@@ -18,7 +18,7 @@ from fastiea.kernels.designs.rules import FREE, RULES, Guidance, permits
 from fastiea.rng import Rng
 from fastiea.spaces.callbacks import Callbacks, judged_by, noted
 from fastiea.spaces.catalogue import Catalogue
-from fastiea.spaces.designs import free_genes, implied_locks, under_locks
+from fastiea.spaces.designs import filled, free_genes, implied_locks, under_locks
 from fastiea.spaces.numbers import Number
 from fastiea.spaces.space import Space
 
@@ -95,6 +95,10 @@ class Guard:
             rules.firsts[:-LANES] = rules.locks.clip(0)
             rules.widths[:-LANES] = np.where(locked, 1, rules.counts[:-LANES])
             self._locks = locks
+
+    def under_locks(self, design: Array) -> Array:
+        """A design under the locks. A gene that comes to apply by them takes its middle allele."""
+        return under_locks(self.space, filled(self.space, design, design), self._locks)
 
     def set_anchor(self, design: Array | None) -> None:
         """Say which design is the anchor, for a round that was answered with no pick."""

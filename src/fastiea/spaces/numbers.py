@@ -12,7 +12,7 @@ import numpy as np
 
 from fastiea._support import checks
 from fastiea.kernels.compiler.simd import LANES
-from fastiea.kernels.designs.decoding import TAIL, Scale, level_of
+from fastiea.kernels.designs.decoding import SCALE_ROWS, TAIL, Scale, level_of
 from fastiea.kernels.designs.kinds import CYCLIC, ORDERED
 from fastiea.kernels.random.elementary import log
 
@@ -98,6 +98,16 @@ class Number(abc.ABC):
             raise ValueError(f"low must be less than high, not {low} and {high}")
         if logarithmic and low <= 0:
             raise ValueError(f"with log, low must be above zero, not {low}")
+
+
+def scale_tables(scales: list[Scale], chromosomes: int) -> dict[str, Any]:
+    """The scales of `decoding_parts`. They are left out if every value is its allele."""
+    if all(each == Scale(each.last_allele, 0, each.last_allele) for each in scales):
+        return {"genes": len(scales), "scaled": 0, "scales": np.empty((SCALE_ROWS, 0))}
+    columns = np.tile(np.array(scales, float).T, chromosomes)
+    table = np.pad(columns, ((0, 0), (0, LANES)), "edge")
+    curved = any(each.log or each.erf_step for each in scales)
+    return {"genes": len(scales), "scaled": table.shape[1], "scales": table, "curved": curved}
 
 
 def _table_of(scale: Scale) -> Any:

@@ -12,12 +12,11 @@ from numpy.typing import ArrayLike
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea._support.json_data import json_key
-from fastiea.kernels.compiler.simd import LANES
-from fastiea.kernels.designs.decoding import DECODER, SCALE_ROWS, Scale, values_of
+from fastiea.kernels.designs.decoding import DECODER, Scale, values_of
 from fastiea.kernels.designs.kinds import new_metric
 from fastiea.spaces.clauses import Clause, clause_from, clause_tables, conditions_from, gene_called
 from fastiea.spaces.genes import Gene, Labels, Ordered, gene_from, gene_from_json
-from fastiea.spaces.numbers import Number
+from fastiea.spaces.numbers import Number, scale_tables
 lazy from fastiea.spaces.catalogue import Catalogue, catalogue_from_json
 
 MAX_LENGTH = 2**20
@@ -222,7 +221,7 @@ class Space:
         """The labels of some alleles of one gene."""
         gene, column = self.gene(name), checks.whole("alleles", alleles).reshape(-1, 1).copy()
         checks.within_alleles("alleles", column, np.array([gene.count]))
-        decoder = DECODER.new(**_scale_tables([gene.scale], 1), **clause_tables({}, [], {}))
+        decoder = DECODER.new(**scale_tables([gene.scale], 1), **clause_tables({}, [], {}))
         values_of(decoder, column, values := np.empty(column.shape))
         return list(map(gene.label, column.ravel().tolist(), values.ravel().tolist(), strict=True))
 
@@ -281,7 +280,7 @@ class Space:
         """The sizes and tables of `decoding_parts`, with the genes' own scales or with these."""
         if scales is None:
             return self._decoding
-        return self._decoding | _scale_tables(scales, self.chromosomes)
+        return self._decoding | scale_tables(scales, self.chromosomes)
 
     def to_json(self) -> dict[str, Any]:
         """The arguments that make this space, as JSON data."""
@@ -334,7 +333,7 @@ class Space:
 
     @functools.cached_property
     def _decoding(self) -> dict[str, Any]:
-        tables = _scale_tables([gene.scale for gene in self._genes.values()], self.chromosomes)
+        tables = scale_tables([gene.scale for gene in self._genes.values()], self.chromosomes)
         return tables | clause_tables(self._genes, self._forbidden, self._conditions)
 
     @functools.cached_property
@@ -376,15 +375,6 @@ def _checked_chromosomes(given: Any) -> tuple[str, ...] | range:
     if not names or len(set(names)) < len(names):
         raise ValueError(f"chromosomes must list one or more different names, not {given!r}")
     return names
-
-
-def _scale_tables(scales: list[Scale], chromosomes: int) -> dict[str, Any]:
-    if all(each == Scale(each.last_allele, 0, each.last_allele) for each in scales):
-        return {"genes": len(scales), "scaled": 0, "scales": np.empty((SCALE_ROWS, 0))}
-    columns = np.tile(np.array(scales, float).T, chromosomes)
-    table = np.pad(columns, ((0, 0), (0, LANES)), "edge")
-    curved = any(each.log or each.erf_step for each in scales)
-    return {"genes": len(scales), "scaled": table.shape[1], "scales": table, "curved": curved}
 
 
 def whole_alleles(name: str, value: Any, has_numbers: bool, lists: bool = True) -> Array:

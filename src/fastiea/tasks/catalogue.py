@@ -6,22 +6,34 @@ from typing import Any, NamedTuple
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.jit import short_kernel
 from fastiea.kernels.designs.kinds import is_scale
 from fastiea.rng import Rng, Seed
 from fastiea.spaces.genes import Ordered
-from fastiea.spaces.numbers import Real
+from fastiea.spaces.numbers import Normal, Real
 from fastiea.spaces.space import Space
 from fastiea.tasks import smooth, unordered
 from fastiea.tasks.smooth import SmoothUser
 
+_SHAPES = {
+    "ideal point": smooth.cone,
+    "flat top": smooth.bowl,
+    "curved valley": smooth.valley,
+    "several peaks": smooth.peaks,
+    "plateaus": smooth.plateaus,
+    "few genes matter": smooth.few_genes,
+}
+_HUMAN: dict[str, Callable[[Space, Any], Any]] = {
+    "a noise of 15": partial(SmoothUser, shape=smooth.cone, noise=15),
+    "slips": partial(SmoothUser, shape=smooth.cone, slip=0.1),
+    "slopes": partial(SmoothUser, shape=smooth.slopes, at_ends=True),
+    "ignored genes": partial(SmoothUser, shape=smooth.half_ignored),
+}
 _USERS: dict[str, Callable[[Space, Any], Any]] = {
     **unordered.USERS,
-    "ideal point": partial(SmoothUser, shape=smooth.Cone),
-    "flat top": partial(SmoothUser, shape=smooth.Bowl),
-    "curved valley": partial(SmoothUser, shape=smooth.Valley),
-    "several peaks": partial(SmoothUser, shape=smooth.Peaks),
-    "plateaus": partial(SmoothUser, shape=smooth.Plateaus),
-    "few genes matter": partial(SmoothUser, shape=smooth.FewGenes),
+    **{kind: partial(SmoothUser, shape=shape) for kind, shape in _SHAPES.items()},
+    **_HUMAN,
+    "latent genes": partial(SmoothUser, shape=smooth.hidden_directions),
 }
 KINDS = tuple(_USERS)
 """The first six are for unordered genes, and the rest need an ordered one."""
@@ -45,14 +57,12 @@ def task(kind: str, space: Space, *, seed: Seed = None) -> Task:
 
 
 def suite(*, seed: Seed = None) -> list[Task]:
-    """Sixteen tasks whose sizes and tastes follow from the seed: unordered, smooth and mixed."""
+    """Twenty-one tasks whose sizes and tastes follow from the seed: unordered, smooth and mixed."""
     rng, tasks = Rng(seed), []
     for kind in unordered.USERS:
         alleles = rng.integers(3, 17, size=rng.integers(3, 6))
         tasks.append(task(kind, Space(alleles, chromosomes=rng.integers(3, 7)), seed=rng))
-    for kind in KINDS[len(unordered.USERS) :]:
-        genes = {f"x{k}": Real(0, 1) for k in range(rng.integers(4, 11))}
-        tasks.append(task(kind, Space(genes), seed=rng))
+    tasks += [task(kind, _cube(rng), seed=rng) for kind in _SHAPES]
     style = {
         "hue": Real(0, 360, cyclic=True),
         "lightness": Real(0, 1),
@@ -68,12 +78,20 @@ def suite(*, seed: Seed = None) -> list[Task]:
         "mixed and constrained": Space(style, chromosomes=2, forbid=forbid, allowed=_contrasting),
     }.items():
         tasks.append(task("ideal point", space, seed=rng)._replace(name=name))
-    return tasks
+    tasks += [task(kind, _cube(rng), seed=rng) for kind in _HUMAN]
+    latent = Space({f"z{k}": Normal() for k in range(rng.integers(32, 129))})
+    return [*tasks, task("latent genes", latent, seed=rng)]
 
 
+def _cube(rng: Rng) -> Space:
+    return Space({f"x{k}": Real(0, 1) for k in range(rng.integers(4, 11))})
+
+
+@short_kernel
 def _within_budget(values: Array) -> bool:
     return values.sum() <= 0.45 * values.size
 
 
+@short_kernel
 def _contrasting(values: Array) -> bool:
     return abs(values[0, 1] - values[1, 1]) >= 0.35

@@ -10,38 +10,22 @@ from numpy.typing import ArrayLike
 from fastiea._support import checks
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.simd import LANES
-from fastiea.kernels.designs.decoding import DECODER, Scale, values_of
 from fastiea.kernels.designs.judging import IDEAL, judge_by_decoded_ideal, judge_by_ideal
 from fastiea.kernels.designs.kinds import is_scale
 from fastiea.spaces.catalogue import Catalogue
 from fastiea.spaces.designs import Designs, given_designs
+from fastiea.spaces.levels import even_levels, even_scales
 from fastiea.spaces.space import Space
 from fastiea.users.protocol import DataUser, Judge, design_rows
 
 
-class DistanceUser(DataUser):
-    """A user who scores by distance from a point, given by the parts of `judging.IDEAL`."""
+class LevelUser(DataUser):
+    """A user who measures designs by their `even_levels`, and so suits one set of genes."""
 
-    def __init__(self, space: Space, noise: float, by_position: ArrayLike, **parts: Any) -> None:
-        """The rows of `by_position` are the ideal's `even_levels`, the weights, and any tilts."""
+    def __init__(self, space: Space, noise: float) -> None:
         self._noise = checks.non_negative("noise", noise)
         self._shape, self._alleles, self._genes = space.shape, space.alleles, _genes_of(space)
         self._has_numbers = space.has_numbers
-        unordered = np.tile(~is_scale(space.kinds), space.chromosomes)
-        rows = np.pad(np.vstack([unordered, by_position]), ((0, 0), (0, LANES)))
-        normal = any(space.gene(name).scale.erf_step for name in space.names)
-        self._kernel = judge_by_decoded_ideal if normal or space.has_conditions else judge_by_ideal
-        self._writes = self._kernel is judge_by_decoded_ideal
-        self._data = IDEAL.new(
-            **space.decoding(_even_scales(space)),
-            length=len(unordered),
-            tilted=len(rows) - 3,
-            entries=len(parts.get("points", ())),
-            noise=self._noise,
-            metric=space.metric,
-            **dict(zip(("unordered", "ideal", "weights"), rows, strict=False), tilts=rows[3:]),
-            **parts,
-        )
 
     def judge_on(self, space: Space) -> Judge:
         if self._genes != _genes_of(space):
@@ -50,6 +34,29 @@ class DistanceUser(DataUser):
 
     def _checked_rows(self, designs: Array) -> Array:
         return design_rows(designs, self._shape, self._alleles)
+
+
+class DistanceUser(LevelUser):
+    """A user who scores by distance from a point, given by the parts of `judging.IDEAL`."""
+
+    def __init__(self, space: Space, noise: float, by_position: ArrayLike, **parts: Any) -> None:
+        """The rows of `by_position` are the ideal's `even_levels`, the weights, and any tilts."""
+        super().__init__(space, noise)
+        unordered = np.tile(~is_scale(space.kinds), space.chromosomes)
+        rows = np.pad(np.vstack([unordered, by_position]), ((0, 0), (0, LANES)))
+        normal = any(space.gene(name).scale.erf_step for name in space.names)
+        self._kernel = judge_by_decoded_ideal if normal or space.has_conditions else judge_by_ideal
+        self._writes = self._kernel is judge_by_decoded_ideal
+        self._data = IDEAL.new(
+            **space.decoding(even_scales(space)),
+            length=len(unordered),
+            tilted=len(rows) - 3,
+            entries=len(parts.get("points", ())),
+            noise=self._noise,
+            metric=space.metric,
+            **dict(zip(("unordered", "ideal", "weights"), rows, strict=False), tilts=rows[3:]),
+            **parts,
+        )
 
 
 class IdealPoint(DistanceUser):
@@ -86,28 +93,8 @@ class IdealPoint(DistanceUser):
         super().__init__(space, noise, [levels.ravel(), scaled.ravel()], top=100.0, absent=unknown)
 
 
-def _even_scales(space: Space) -> list[Scale]:
-    """Scales whose values are the alleles, but for a `Normal`'s, which are spaced as its values."""
-    scales = []
-    for name, last in zip(space.names, (space.alleles - 1).tolist(), strict=True):
-        own, even = space.gene(name).scale, Scale(last, 0, last)
-        if own.erf_step:
-            per_value = last / (own.last_value - own.first_value)
-            offset, slope = (own.offset - own.first_value) * per_value, own.slope * per_value
-            even = own._replace(first_value=0, last_value=last, offset=offset, slope=slope)
-        scales.append(even)
-    return scales
-
-
-def even_levels(space: Space, designs: Array) -> Array:
-    """Floats from 0 to each gene's last allele that are even in distance; NaN where absent."""
-    levels, rows = np.empty(designs.shape), designs.reshape(-1, space.shape[1]).copy()
-    values_of(DECODER.new(**space.decoding(_even_scales(space))), rows, levels.reshape(rows.shape))
-    return levels
-
-
 def _genes_of(space: Space) -> tuple[Any, ...]:
-    return space.shape, space.alleles.tolist(), space.kinds.tolist(), _even_scales(space)
+    return space.shape, space.alleles.tolist(), space.kinds.tolist(), even_scales(space)
 
 
 def _checked_weights(weights: Any, space: Space) -> Array:
@@ -130,7 +117,7 @@ def _mean_squares(space: Space, levels: Array) -> Array:
     mean, variance = (count - 1) / 2, (count * count - 1) / 12
     if isinstance(space, Catalogue):
         mean, variance = space.designs.mean(0), space.designs.var(0)
-    elif (normal := np.array([scale.erf_step > 0 for scale in _even_scales(space)])).any():
+    elif (normal := np.array([scale.erf_step > 0 for scale in even_scales(space)])).any():
         quantiles = (np.arange(0.5, 2000)[:, None] / 2000 * count).astype(np.int64)
         unconditional = Space({name: space.gene(name) for name in space.names})
         sample = even_levels(unconditional, quantiles)

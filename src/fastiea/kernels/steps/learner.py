@@ -8,6 +8,7 @@ from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.simd import LANES, load, store
+from fastiea.kernels.compiler.views import flat_view
 from fastiea.kernels.designs.operators import as_rows, copy_row
 from fastiea.kernels.designs.rules import RULES, Guidance, apply_locks, keeps_rules
 from fastiea.kernels.learning.choosing import (
@@ -112,3 +113,9 @@ def learner_steer(
     elif model.head.recorded:
         advance_chains(parts.model, leaps, True, rng)
         _steer_clear(parts, model, rules, rows, rng)
+
+
+@short_kernel
+def learner_guess(state: Array, design: Array) -> None:
+    """Write the design to recommend, once a round has been answered."""
+    copy_row(parts_of(LEARNER, state).guess, flat_view(design, 0, design.size))

@@ -39,6 +39,7 @@ class Stages(NamedTuple):
     step: Any
     steer: Any
     guard: Any
+    guess: Any  # guess(state, design) turns the latest first pick into the design to recommend
 
 
 class Setup(NamedTuple):
@@ -115,6 +116,11 @@ def keep_first_round(state: Array, alleles: Array, shown: Array, rng: Stream) ->
 @short_kernel
 def keep_round(state: Array, alleles: Array, shown: Array, guidance: Guidance, rng: Stream) -> None:
     """The `steer` of an algorithm that leaves rules, locks and dislikes to the guard."""
+
+
+@short_kernel
+def keep_pick(state: Array, design: Array) -> None:
+    """The `guess` of an algorithm that recommends the latest first pick."""
 
 
 @short_kernel
