@@ -23,8 +23,8 @@ def python_in(folder: Path) -> Path:
 
 def prepare(name: str, extras: str) -> Path:
     """The interpreter of `.venvs/<name>`, with this checkout and its `extras` installed."""
-    if sys.version_info < (3, 15):  # noqa: UP036 (this file runs before anything is installed)
-        sys.exit(f"fastiea needs Python 3.15 or newer, but this is {sys.version.split()[0]}")
+    if sys.version_info < (3, 14):  # noqa: UP036 (this file runs before anything is installed)
+        sys.exit(f"fastiea needs Python 3.14 or newer, but this is {sys.version.split()[0]}")
     folder = ROOT / ".venvs" / name
     python, stamp = python_in(folder), folder / "installed"
     wanted = hashlib.sha256(f"{ROOT}{extras}".encode() + (ROOT / "pyproject.toml").read_bytes())

@@ -1,5 +1,8 @@
 """Fast, exact Numba kernels for interactive evolutionary algorithms."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from fastiea import kernels, plots, problems, reference, tasks, trademark, users
 from fastiea.algorithms import CAPM, FPGA, PBIL, SGA, Algorithm, PreferenceLearner
 from fastiea.appearance import AppearanceArray
@@ -28,9 +31,9 @@ from fastiea.spaces.numbers import Integer, Normal, Real
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 
-# The first needs SciPy, which takes as long to import as all the rest; the second needs an extra.
-lazy import fastiea.exact as exact
-lazy from fastiea.web import serve as serve
+if TYPE_CHECKING:
+    from fastiea import exact
+    from fastiea.web import serve as serve
 
 __version__ = "0.3.0"
 
@@ -80,3 +83,11 @@ __all__ = [
     "transition_probability",
     "users",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "exact":  # it needs SciPy, which takes as long to import as all the rest
+        return importlib.import_module("fastiea.exact")
+    if name == "serve":  # it needs an extra
+        return importlib.import_module("fastiea.web").serve
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,12 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-lazy from matplotlib import pyplot
-lazy from matplotlib.axes import Axes
-lazy from matplotlib.figure import Figure
 
 from fastiea._support import checks
 from fastiea.evolving.runs import Runs
@@ -16,6 +13,10 @@ from fastiea.simulating.benchmark import Benchmark
 from fastiea.simulating.comparison import Comparison
 from fastiea.simulating.results import score_name
 from fastiea.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 def curves(
@@ -143,10 +144,14 @@ def _draw_points(ax: Axes, rows: list[dict[str, Any]], offset: float) -> Any:
 
 
 def _new_axes() -> Axes:
+    from matplotlib import pyplot
+
     return pyplot.subplots(layout="constrained")[1]
 
 
 def _panels(titles: list[str], sharey: bool = False) -> tuple[Figure, list[Axes]]:
+    from matplotlib import pyplot
+
     checks.integer("the number of panels", len(titles), 1, 400)
     columns = math.ceil(math.sqrt(len(titles)))
     rows = math.ceil(len(titles) / columns)

@@ -86,7 +86,7 @@ def test_a_wrong_type_is_refused_when_compiling(name, arguments, message):
 def test_every_argument_of_every_public_kernel_declares_what_it_takes():
     for name in kernels.__all__:
         for parameter in inspect.signature(getattr(kernels, name).py_func).parameters.values():
-            assert hasattr(parameter.annotation, "__metadata__"), (name, parameter.name)
+            assert hasattr(parameter.annotation.__value__, "__metadata__"), (name, parameter.name)
 
 
 @pytest.mark.parametrize(

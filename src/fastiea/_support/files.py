@@ -21,8 +21,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-lazy import psutil
-
 _ABANDONED_AFTER_SECONDS = 3600
 
 
@@ -117,6 +115,8 @@ def _host() -> str:
 def _remove_abandoned_drafts(folder: Path) -> None:
     """Delete the drafts of killed processes. Drafts from other machines are judged by age alone."""
     for draft in folder.glob(".fastiea-*.tmp"):
+        import psutil  # slow to import, and there is seldom a draft
+
         own = re.fullmatch(rf"\.fastiea-{_host()}-([0-9]{{1,9}})-\w+\.tmp", draft.name)
         with contextlib.suppress(OSError):
             stale = time.time() - draft.stat().st_ctime > _ABANDONED_AFTER_SECONDS

@@ -5,7 +5,6 @@ from decimal import Decimal
 
 import numpy as np
 from numpy.typing import DTypeLike
-lazy import psutil
 
 from fastiea._support.aliases import Array
 from fastiea._support.cgroups import spare_memory
@@ -18,6 +17,8 @@ _ALWAYS_FITTING_ELEMENTS = ALWAYS_FITS // 16
 
 def available() -> int:
     """The bytes that this process can still take."""
+    import psutil  # slow to import, and only large requests need it
+
     return max(min([psutil.virtual_memory().available, *spare_memory()]), 0)
 
 

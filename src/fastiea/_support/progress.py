@@ -4,8 +4,6 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator, Sized
 
-lazy from tqdm import tqdm
-
 _KEPT = "This exception's .finished is"
 
 
@@ -17,6 +15,8 @@ def progress_bar(
     if not (wanted and sys.stderr and sys.stderr.isatty()):
         yield lambda done: None
         return
+    from tqdm import tqdm
+
     with tqdm(total=total, desc=title, unit=unit, delay=1.0, leave=False) as bar:
 
         def report(done: int) -> None:

@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, wait
 from typing import Any
-lazy from concurrent.futures import ThreadPoolExecutor
 
 import numba
 
@@ -28,6 +27,8 @@ _CHUNKS_PER_THREAD = 4  # so that a thread on a busy core holds nobody up
 
 @functools.cache
 def _pool() -> Executor:
+    from concurrent.futures import ThreadPoolExecutor
+
     return ThreadPoolExecutor(MAX_THREADS, "fastiea")  # threads start on demand
 
 

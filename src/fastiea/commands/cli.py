@@ -8,18 +8,17 @@ from pathlib import Path
 
 from fastiea import __version__
 from fastiea.algorithms import BUILT_IN
-lazy from fastiea.capi import build_library
-lazy from fastiea.commands.self_test import run_checks
-lazy from fastiea.commands.study import write_study
-lazy from fastiea.commands.warmup import warm_up
-lazy from fastiea.web.finder import serve_trademark_finder
 
 
 def _check(_: argparse.Namespace) -> int:
+    from fastiea.commands.self_test import run_checks
+
     return 0 if run_checks() else 1
 
 
 def _study(options: argparse.Namespace) -> int:
+    from fastiea.commands.study import write_study
+
     settings = {name: getattr(options, name) for name in ("runs", "seed", "tune", "threads")}
     print(write_study(options.out, **settings))
     print(f"The tables, Figure 2 and this report are in {options.out}")
@@ -27,11 +26,15 @@ def _study(options: argparse.Namespace) -> int:
 
 
 def _capi(options: argparse.Namespace) -> int:
+    from fastiea.capi import build_library
+
     print(shlex.join(build_library(options.out)))
     return 0
 
 
 def _serve(options: argparse.Namespace) -> int:
+    from fastiea.web.finder import serve_trademark_finder
+
     serve_trademark_finder(
         **{name: value for name, value in vars(options).items() if name != "run"}
     )
@@ -39,6 +42,8 @@ def _serve(options: argparse.Namespace) -> int:
 
 
 def _warmup(_: argparse.Namespace) -> int:
+    from fastiea.commands.warmup import warm_up
+
     print(f"The compiled kernels are in {warm_up()}")
     return 0
 

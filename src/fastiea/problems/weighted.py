@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-lazy from scipy import sparse
 
 from fastiea._support import checks, memory
 from fastiea._support.aliases import Array
@@ -73,6 +72,8 @@ class Quadratic(Problem):
     """
 
     def __init__(self, matrix: Any) -> None:
+        from scipy import sparse
+
         given = matrix if sparse.issparse(matrix) else exact_floats("matrix", matrix)
         if len(given.shape) != 2 or given.shape[0] != given.shape[1]:
             raise ValueError(f"matrix must be square, not of shape {given.shape}")

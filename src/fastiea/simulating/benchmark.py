@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-lazy from scipy import stats
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
@@ -113,6 +112,8 @@ class Benchmark(Mapping[str, Comparison]):
         Both take each task's mean score as one observation. `effect` is Vargha and Delaney's A:
         the chance that a run of the first beats one of the second on a task, ties counting half.
         """
+        from scipy import stats
+
         names, scores = self._scores(round, recommended)
         means, scores = self._tied(scores.mean(2)), self._tied(scores)
         errors, pairs, overall = self._errors(means), Table(), Table()
@@ -148,6 +149,8 @@ class Benchmark(Mapping[str, Comparison]):
 
     def _ranks(self, scores: Array) -> Array:
         """(tasks, algorithms), with 1 for the best mean score."""
+        from scipy import stats
+
         return stats.rankdata(-self._tied(scores.mean(2)), axis=1)
 
     def _tied(self, scores: Array) -> Array:

@@ -5,7 +5,6 @@ import math
 from typing import Any
 
 import numpy as np
-lazy from scipy import stats
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
@@ -96,6 +95,8 @@ class Result:
 
     def interval(self, *, confidence: float = 0.95, so_far: bool = False) -> Array:
         """(2, rounds): Student's confidence interval for the mean of `best` or `best_so_far`."""
+        from scipy import stats
+
         confidence = checks.probability("confidence", confidence)
         values = self.best_so_far if so_far else self.best
         if len(values) < 2:

@@ -9,7 +9,6 @@ import math
 from typing import Any
 
 import numpy as np
-lazy from scipy import stats
 
 from fastiea._support.aliases import Array
 from fastiea._support.rounding import merge_ties
@@ -21,6 +20,8 @@ _MOST_RANK_SUMS = 10**5
 
 def signed_rank_p(differences: Array, errors: Any) -> float:
     """Wilcoxon's two-sided p. Differences within their rounding `errors` of zero are left out."""
+    from scipy import stats
+
     real = abs(differences) > errors
     if not real.any():
         return 1.0
@@ -41,6 +42,8 @@ def signed_rank_p(differences: Array, errors: Any) -> float:
 
 def friedman_test(ranks: Array) -> tuple[float, float]:
     """Friedman's statistic and p, given a row of ranks for each task."""
+    from scipy import stats
+
     ranks = ranks[np.ptp(ranks, axis=1) > 0]  # a task on which all tie says nothing
     if not len(ranks):
         return 0.0, 1.0
@@ -60,6 +63,8 @@ def friedman_test(ranks: Array) -> tuple[float, float]:
 
 def with_adjusted_p(rows: Table) -> Table:
     """The rows, with p-values that control the false discovery rate (Benjamini-Yekutieli)."""
+    from scipy import stats
+
     adjusted = stats.false_discovery_control([row["p"] for row in rows], method="by")
     return Table(
         row | {"p_adjusted": p}

@@ -9,7 +9,6 @@ import numba
 import numpy as np
 from numba import types
 from numba.extending import is_jitted
-lazy import cffi
 
 from fastiea._support.aliases import Array
 from fastiea.kernels.designs.replacing import FIRST_CLOCKED_TRY
@@ -69,6 +68,8 @@ class _Patience:
 
 @functools.cache
 def _ffi() -> Any:
+    import cffi
+
     return cffi.FFI()
 
 

@@ -17,7 +17,6 @@ from fastiea.kernels.designs.kinds import new_metric
 from fastiea.spaces.clauses import Clause, clause_from, clause_tables, conditions_from, gene_called
 from fastiea.spaces.genes import Gene, Labels, Ordered, gene_from, gene_from_json
 from fastiea.spaces.numbers import Number, scale_tables
-lazy from fastiea.spaces.catalogue import Catalogue, catalogue_from_json
 
 MAX_LENGTH = 2**20
 
@@ -90,6 +89,8 @@ class Space:
         >>> fonts.item_numbers(design), fonts.values(design).tolist()
         (2, [[400.0, 12.5]])
         """
+        from fastiea.spaces.catalogue import Catalogue  # which is built on this class
+
         return Catalogue(features)
 
     @property
@@ -308,6 +309,8 @@ class Space:
             if missing := [name for name in names if name not in given]:
                 raise ValueError(f"its space has the rules {missing}; pass them again in allowed=")
         if "items" in data:
+            from fastiea.spaces.catalogue import catalogue_from_json
+
             return catalogue_from_json(data["items"])
         return cls(
             {gene["name"]: gene_from_json(gene) for gene in data["genes"]},

@@ -5,11 +5,16 @@ better, and keeps no state between calls. A noisy one also has `utility(shown, c
 follow the scores, and results record the utility.
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from fastiea.users.functions import CFunction, Noisy
 from fastiea.users.ideal import IdealPoint
 from fastiea.users.protocol import Context
 from fastiea.users.tables import Drifting, Fluctuating, Utility
-lazy from fastiea.searching.search import fit  # which is built on this package
+
+if TYPE_CHECKING:
+    from fastiea.searching.search import fit
 
 __all__ = [
     "CFunction",
@@ -21,3 +26,9 @@ __all__ = [
     "Utility",
     "fit",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "fit":  # it needs a Search, which is built on this package
+        return importlib.import_module("fastiea.searching.search").fit
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

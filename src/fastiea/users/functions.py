@@ -9,7 +9,6 @@ import numba
 import numpy as np
 from numba import TypingError, float64
 from numba.extending import is_jitted
-lazy import cffi
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
@@ -60,6 +59,8 @@ class CFunction:
     """
 
     def __init__(self, scores: Any, utility: Any = None) -> None:
+        import cffi
+
         ffi = cffi.FFI()
         self._functions = [scores] if utility is None else [scores, utility]  # keeps them alive
         self._addresses = np.zeros(len(self._functions), np.uint64)
