@@ -20,6 +20,7 @@ from fastiea.evolving.runs import Runs
 from fastiea.kernels.designs.kinds import Kind
 from fastiea.rng import Rng
 from fastiea.searching.choices import read_choices
+from fastiea.searching.crowd import Crowd
 from fastiea.searching.search import Search
 from fastiea.simulating.benchmark import Benchmark, benchmark
 from fastiea.simulating.comparison import Comparison
@@ -46,6 +47,7 @@ __all__ = [
     "AppearanceArray",
     "Benchmark",
     "Comparison",
+    "Crowd",
     "Integer",
     "Kind",
     "Normal",

@@ -80,7 +80,7 @@ def test_a_fitted_user_has_the_persons_taste_and_noise(seed, random):
 def test_undone_answers_do_not_count_and_none_is_an_error():
     search = searched(SPACE, fi.SGA(), IdealPoint(SPACE, IDEAL), 1, 1)
     search.undo()
-    with pytest.raises(ValueError, match="until a design has been picked"):
+    with pytest.raises(ValueError, match="until a round has been answered"):
         search.taste()
 
 

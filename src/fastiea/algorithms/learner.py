@@ -1,27 +1,28 @@
 """The preference learner."""
 
 import dataclasses
-import math
-
-import numpy as np
 
 from fastiea._support.aliases import Array
-from fastiea.algorithms.protocol import Algorithm, laid_out
+from fastiea.algorithms.model import is_too_wide, new_learner, record_answer
+from fastiea.algorithms.prior import Prior
+from fastiea.algorithms.protocol import Algorithm
 from fastiea.kernels.compiler.layout import parts_of
-from fastiea.kernels.learning.model import MODEL, first_values, observe
+from fastiea.kernels.learning.model import MODEL
 from fastiea.kernels.learning.sampler import advance_chains
+from fastiea.kernels.learning.state import LEARNER
 from fastiea.kernels.steps import learner
 from fastiea.rng import Rng
 from fastiea.spaces.space import Space
+
+_OBSERVATIONS_A_ROUND = 2  # "no difference" takes two
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PreferenceLearner(Algorithm):
     """Fits a Bayesian model of utility to the answers, and fills each round by sampling it.
 
-    It learns for itself how far a taste is shared between chromosomes, which genes matter, how
-    noisy the answers are, and how fast to forget. It uses the order of the picks or of the scores,
-    and dislikes.
+    It learns for itself which genes matter and how, how far a taste is shared between chromosomes,
+    how noisy the answers are, and how fast to forget. A `Crowd` as its `prior` is a head start.
 
     >>> import fastiea as fi
     >>> space = fi.Space({"hue": fi.Real(0, 360, cyclic=True)})
@@ -33,20 +34,16 @@ class PreferenceLearner(Algorithm):
     True
     """
 
+    prior: Prior | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.prior, Prior | None):
+            raise TypeError(f"prior must be a fastiea.Crowd, not {type(self.prior).__name__}")
+
     def new_state(self, space: Space, rounds: int) -> Array:
-        model = new_model(space, self.size, min(rounds, learner.MEMORY))
-        parts = parts_of(MODEL, model)
-        return laid_out(
-            learner.LEARNER,
-            "the learner's model",
-            model_size=len(model),
-            length=math.prod(space.shape),
-            cells=space.chromosomes * int(parts.head["alleles"]),
-            labels=len(parts.labels),
-            axes=len(parts.axes),
-            shown=self.size,
-            model=model,
-        )
+        memory = min(_OBSERVATIONS_A_ROUND * rounds, learner.MEMORY)
+        return new_learner(space, self.size, memory, self.prior, wide=is_too_wide(space))
 
     start = staticmethod(learner.learner_start)
     step = staticmethod(learner.learner_step)
@@ -60,24 +57,17 @@ class PreferenceLearner(Algorithm):
     def _learns_from_all(self) -> bool:
         return self.step is learner.learner_step
 
-    def _observe(self, state: Array, designs: Array, scores: Array, pick: Array, rng: Rng) -> None:
-        parts = parts_of(learner.LEARNER, state)
-        parts_of(MODEL, parts.model).head["round"] += 1
-        parts.pick[:] = pick.ravel()
-        # A round that is larger than its own is taken in parts, each with the best design.
-        best, *others = np.argsort(-scores, kind="stable")
-        for first in range(0, len(others) if self.size > 1 else 0, max(self.size - 1, 1)):
-            places = [best, *others[first : first + self.size - 1]]
-            observe(parts.model, designs[places], scores[places])
-        advance_chains(parts.model, learner.MOST_LEAPS, True, rng)
+    def _observe(
+        self, state: Array, designs: Array, scores: Array, pick: Array | None, rng: Rng
+    ) -> None:
+        model = parts_of(LEARNER, state).model
+        record_answer(model, designs, scores)
+        if pick is not None:
+            learner.take_pick(state, pick.flatten(), False, len(designs))
+        advance_chains(model, learner.MOST_LEAPS, True, rng)
 
     def best_guess(self, state: Array) -> Array | None:
-        parts = parts_of(learner.LEARNER, state)
-        head = parts_of(MODEL, parts.model).head
-        return parts.guess.reshape(head["chromosomes"], -1) if head["round"] else None
-
-
-def new_model(space: Space, size: int, memory: int) -> Array:
-    """A model that has seen nothing, with room for `memory` answers to rounds of `size`."""
-    values = first_values(space.alleles, space.kinds, space.varies, space.chromosomes)
-    return laid_out(MODEL, "the learner's model", shown=size, memory=memory, **values)
+        parts = parts_of(LEARNER, state)
+        chromosomes = parts_of(MODEL, parts.model).head["chromosomes"]
+        advised = parts.head["picked"] or parts.head["informed"]
+        return parts.advice.reshape(chromosomes, -1) if advised else None

@@ -106,8 +106,10 @@ class Algorithm(abc.ABC):
         """Whether it learns from "no difference", as a step with no picks, and from `observe`."""
         return False
 
-    def _observe(self, state: Array, designs: Array, scores: Array, pick: Array, rng: Rng) -> None:
-        """If it `_learns_from_all`: take in an answer from outside, and go on from `pick`."""
+    def _observe(
+        self, state: Array, designs: Array, scores: Array, pick: Array | None, rng: Rng
+    ) -> None:
+        """If it `_learns_from_all`: take in an answer from outside, and go on from any `pick`."""
         raise NotImplementedError
 
     def _heed_locks(self, state: Array, space: Space, locks: Array | None) -> None:  # noqa: B027

@@ -11,10 +11,11 @@ from scipy import sparse, special, stats
 import fastiea as fi
 from fastiea import reference
 from fastiea._support.aliases import Array
-from fastiea.algorithms.learner import new_model
+from fastiea.algorithms.model import new_model
 from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.simd import LANES
-from fastiea.kernels.learning.model import MODEL, observe
+from fastiea.kernels.learning.evidence import observe
+from fastiea.kernels.learning.model import DISPARITY, FIRST_CELL, MODEL
 from fastiea.kernels.learning.posterior import log_posterior
 from fastiea.kernels.learning.sampler import advance_chains, start_chains
 
@@ -220,15 +221,24 @@ def _algorithms() -> None:
 
 @_check("the learner's posterior")
 def _posterior() -> None:
-    space = fi.Space({"a": 3, "b": fi.Real(0, 1), "c": fi.Ordered(9, cyclic=True)}, chromosomes=2)
+    genes = {
+        "a": 3,
+        "b": fi.Real(0, 1),
+        "c": fi.Ordered(9, cyclic=True),
+        "d": fi.Ordered(4),
+        "e": 2,
+    }
+    space = fi.Space(genes, chromosomes=2, only_if={"d": {"a": [0, 1]}, "e": {"a": [0, 2]}})
     random, scores = np.random.default_rng(1), ([2, 1, 0, 0], [1, 4, 3, 2], [1, 0, 1, 1])
+    rounds = random.integers(space.alleles, size=(3, 4, *space.shape))
     answers = [
-        reference.learner.Answer(random.integers(space.alleles, size=(4, *space.shape)), each, age)
-        for age, each in enumerate(scores)
+        reference.learner.Answer(np.where(np.isnan(space.values(designs)), -1, designs), each, age)
+        for age, (designs, each) in enumerate(zip(rounds, scores, strict=True))
     ]
     state, values = _model_of(space, answers), np.empty(LANES)
     model = parts_of(MODEL, state)
-    model.position[:] = random.normal(0, 0.7, len(model.position))
+    model.position[:] = random.normal(model.means.repeat(LANES), 0.7)
+    model.position[DISPARITY * LANES] = 1  # so that some genes do not matter
     log_posterior(state, values)
 
     def literal(coordinates: Array) -> float:
@@ -248,7 +258,7 @@ def _posterior() -> None:
 
 @_check("the learner's sampler")
 def _sampler() -> None:
-    """With one gene of two alleles, the posterior of their difference is a triple integral."""
+    """With one gene of two alleles, the law of their difference: weigh draws from the prior."""
     answers = [
         reference.learner.Answer(np.array([[[0]], [[1]]]), [k < 5, k == 5], 0) for k in range(6)
     ]
@@ -256,16 +266,14 @@ def _sampler() -> None:
     start_chains(state, rng)
     for run in range(1600):
         advance_chains(state, 10, run < 100, rng)
-        leads.append(np.subtract(*parts_of(MODEL, state).taste.reshape(-1, LANES)[:2]))
-    lead = np.linspace(-19.995, 19.995, 4000)
-    nodes, weights = np.polynomial.hermite_e.hermegauss(30)
-    prior = np.zeros_like(lead)
-    for (x, a), (y, b) in itertools.product(zip(nodes, weights, strict=True), repeat=2):
-        # With points of 1 in the shared part for one allele, and in the own part for the other.
-        taste = reference.learner.Taste(np.r_[x, y, [0] * 5, 1, 0, 0, 1], [2], [0], 1)
-        prior += a * b * stats.norm.pdf(lead, 0, np.sqrt(2 * (taste.points**2).sum() + 1e-4))
-    density = prior * special.expit(lead) ** 5 * special.expit(-lead)
-    edges = np.arange(-0.5, 4, 0.5)
+        leads.append(np.subtract(*parts_of(MODEL, state).taste[FIRST_CELL:].reshape(2, LANES)))
+    means, deviations = reference.learner.prior([2], [0], 1)
+    draws = np.random.default_rng(1).normal(means, deviations, (400_000, len(means)))
+    taste = reference.learner.Taste(draws.T, [2], [0], 1)
+    lead = taste.points[0][0][0] - taste.points[0][0][1]
+    chance = (1 - taste.slip) * special.expit(lead) + taste.slip / 2
+    density = chance**5 * (1 - chance)
+    edges = np.arange(-0.75, 4, 0.5)
     law = np.bincount(np.digitize(lead, edges), density) / density.sum()
     expect_law("the sampler", np.digitize(leads[100:], edges), law)
 
@@ -275,7 +283,7 @@ def _model_of(space: fi.Space, answers: list[reference.learner.Answer]) -> Array
     head = parts_of(MODEL, state).head
     for designs, scores, age in answers:
         head["round"] = -age
-        observe(state, designs, np.array(scores, float))
+        observe(state, designs.clip(0), np.array(scores, float))
     head["round"] = 0
     return state
 

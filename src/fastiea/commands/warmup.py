@@ -12,7 +12,7 @@ import fastiea as fi
 from fastiea import capi
 from fastiea._support.aliases import Array
 from fastiea.algorithms import BUILT_IN
-from fastiea.algorithms.learner import new_model
+from fastiea.algorithms.model import new_model
 from fastiea.kernels.compiler.cache import CACHE_FOLDER
 from fastiea.kernels.compiler.jit import compile_for
 from fastiea.kernels.compiler.simd import LANES

@@ -1,4 +1,7 @@
-"""The preference learner's log posterior, literally."""
+"""The preference learner's log posterior, literally.
+
+`kinds` is 0 for an unordered gene, 1 for an ordered and 2 for a cyclic one.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,89 +10,124 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+_CEILINGS = (12, 12, 1e3, 1e3, 1e3, 4, 1e5, 1, 1)
+
 
 class Answer(NamedTuple):
-    """Designs, each of which beat all those of a lower score, so many rounds ago."""
+    """Designs, each of which beat all those of a lower score, so many rounds ago.
+
+    A gene that does not apply has the allele -1.
+    """
 
     designs: NDArray[Any]
     scores: Sequence[float]
     age: int
 
 
-class Taste:
-    """One point of the model's space, from its coordinates.
+def prior(
+    alleles: list[int], kinds: list[int], chromosomes: int
+) -> tuple[list[float], list[float]]:
+    """The mean and the deviation of each coordinate, in the order in which `Taste` takes them."""
+    labels, axes = (
+        chromosomes * sum(bool(kind) == side for kind in kinds) for side in (False, True)
+    )
+    share = labels / (labels + axes)
+    scales = [
+        (0.45 / max(labels / 20, 1), 1),  # of the shared points
+        (1.16, 0.7),  # of each chromosome's own
+        (50 * max(1 - share, 0.1) ** 2 / math.sqrt(max(axes, 1)), 1),  # steepness
+        (0.7 + 2 * share, 1.5),  # of the slopes
+        (1, 1.1),  # bluntness
+        (0.33, 0.8),  # disparity
+        (4.5, 2.5),  # cohesion
+        (0.007, 1),  # forgetting
+        (0.015, 1.2),  # slip
+    ]
+    deviations = [width for _, width in scales]
+    for count, kind in zip(alleles, kinds, strict=True):
+        deviations += [] if kind else [1] * (1 + count + chromosomes * count)
+    for kind in filter(None, kinds * chromosomes):
+        deviations += [math.inf if kind == 2 else 1 / math.sqrt(10), 1, 1, 1, 1]
+    means = [math.log(median) for median, _ in scales]
+    return means + [0] * (len(deviations) - len(means)), deviations
 
-    In order, those are seven scales, the shared points, each chromosome's own points, the centres,
-    the weights and the tilts.
-    `kinds` is 0 for an unordered gene, 1 for an ordered and 2 for a cyclic one.
-    """
+
+class Taste:
+    """One point of the model's space, from its coordinates."""
 
     def __init__(
         self, coordinates: NDArray[Any], alleles: list[int], kinds: list[int], chromosomes: int
     ) -> None:
-        self.alleles, self.kinds, self.chromosomes = alleles, kinds, chromosomes
+        self.coordinates, self.alleles, self.kinds = coordinates, alleles, kinds
         self.labelled = [gene for gene, kind in enumerate(kinds) if not kind]
         self.ordered = [gene for gene, kind in enumerate(kinds) if kind]
-        width, axes = sum(alleles[gene] for gene in self.labelled), chromosomes * len(self.ordered)
-        cuts = np.cumsum([7, width, chromosomes * width, axes, axes])
-        scales, shared, own, centres, weights, tilts = np.split(coordinates, cuts)
-        self.standard_normals = np.concatenate([scales, shared, own, weights, tilts])
-
-        def scale(k: int, median: float, width: float, ceiling: float) -> float:
-            return 1 / (1 / (median * math.exp(width * scales[k])) + 1 / ceiling)
-
-        labels = max(chromosomes * len(self.labelled) / 20, 1)
-        shared_scale = scale(0, math.exp(-0.8) / labels, 1, 12)
-        own_scale = scale(1, math.exp(0.3), 1, 12)
-        self.forgetting = scale(2, math.exp(-4.5), 1, 1)
-        steepness = scale(3, math.exp(8.5) / max(axes, 1), 1.25, 1e6)
-        self.bluntness = scale(4, 1, 1.1, 1e3)
-        self.cohesion = scale(5, math.exp(1.5), 2.5, 1e5)
-        self.points = shared_scale * shared + own_scale * own.reshape(chromosomes, width)
-        self.centres = centres.reshape(chromosomes, len(self.ordered))
-        self.weights = steepness * np.exp(scale(6, 1, 0.6, 4) * weights).reshape(self.centres.shape)
-        self.tilts = (
-            tilts.reshape(2, *self.centres.shape) * 1.2 * np.sqrt(self.weights / max(axes, 1))
+        self.chromosomes, rest = range(chromosomes), iter(coordinates)
+        shared_scale, own_scale, steepness, slope_scale, *others = (
+            1 / (np.exp(-next(rest)) + 1 / ceiling) for ceiling in _CEILINGS
         )
-        self.tilts *= [kinds[gene] == 1 for gene in self.ordered]
+        self.bluntness, disparity, self.cohesion, self.forgetting, self.slip = others
+
+        def relevance() -> Any:
+            return np.maximum(0, 1 + disparity * next(rest)) / np.sqrt(1 + disparity**2)
+
+        relevances = {gene: relevance() for gene in self.labelled}
+        shared = {gene: [next(rest) for _ in range(alleles[gene])] for gene in self.labelled}
+        self.points = [
+            {
+                gene: [
+                    relevances[gene] * (shared_scale * common + own_scale * next(rest))
+                    for common in shared[gene]
+                ]
+                for gene in self.labelled
+            }
+            for _ in self.chromosomes
+        ]
+        self.axes = [(c, gene) for c in self.chromosomes for gene in self.ordered]
+        tilt_scale = 1.2 / math.sqrt(len(self.axes)) if chromosomes * kinds.count(1) > 1 else 0
+        self.centres, self.weights, self.slopes, self.tilts = {}, {}, {}, {}
+        for axis in self.axes:
+            straight = kinds[axis[1]] == 1
+            self.centres[axis], root = next(rest), steepness * relevance()
+            self.weights[axis], self.slopes[axis] = root**2, slope_scale * next(rest) * straight
+            self.tilts[axis] = np.array([next(rest), next(rest)]) * root * tilt_scale * straight
 
     def utility(self, design: NDArray[Any]) -> float:
-        """The points of the unordered alleles, less the distance from the ideal point."""
-        points, ways = 0.0, np.zeros(self.centres.shape)
-        for c in range(self.chromosomes):
-            start = 0
-            for gene in self.labelled:
-                points += self.points[c, start + design[c, gene]]
-                start += self.alleles[gene]
-            for k, gene in enumerate(self.ordered):
+        """The points of the labels and slopes, less the distance from the ideal point."""
+        points, squares, leans = 0.0, self.bluntness**2, np.zeros(2)
+        for (c, gene), allele in np.ndenumerate(design):
+            if allele >= 0 and not self.kinds[gene]:
+                points += self.points[c][gene][allele]
+            elif allele >= 0:
                 cyclic = self.kinds[gene] == 2
-                level = design[c, gene] / max(self.alleles[gene] - (not cyclic), 1)
-                way = level - self.centres[c, k]
-                ways[c, k] = math.remainder(way, 1) if cyclic else way
-        squares = self.bluntness**2 + (self.weights * ways**2).sum()
-        squares += sum((tilt * ways).sum() ** 2 for tilt in self.tilts)
-        return points - math.sqrt(squares)
+                level = allele / max(self.alleles[gene] - (not cyclic), 1) - 0.5
+                offset = level - self.centres[c, gene]
+                offset = math.remainder(offset, 1) if cyclic else offset
+                points += self.slopes[c, gene] * level
+                squares += self.weights[c, gene] * offset**2
+                leans += self.tilts[c, gene] * offset
+        return points - math.sqrt(squares + (leans**2).sum())
 
     def log_prior(self) -> float:
         """Up to a constant."""
-        total = -(self.standard_normals**2).sum() / 2
-        for centres, gene in zip(self.centres.T, self.ordered, strict=True):
+        means, deviations = prior(self.alleles, self.kinds, len(self.chromosomes))
+        total = -(((self.coordinates - means) / deviations) ** 2).sum() / 2
+        for gene in self.ordered:
+            centres = np.array([self.centres[c, gene] for c in self.chromosomes])
             if self.kinds[gene] == 2:
                 centres = np.array([math.remainder(each - centres[0], 1) for each in centres])
-            else:
-                total -= 10 * ((centres - 0.5) ** 2).sum() / 2
             total -= self.cohesion * ((centres - centres.mean()) ** 2).sum() / 2
-            total += (self.chromosomes - 1) * math.log(10 + self.cohesion) / 2
+            total += (len(centres) - 1) * math.log(10 + self.cohesion) / 2
         return total
 
     def log_likelihood(self, answer: Answer) -> float:
-        """Each design wins a contest with all those of a lower score."""
+        """Each design wins a contest with all those of a lower score, on merit or by a slip."""
         sharpness, total = math.exp(-self.forgetting * answer.age), 0.0
         utilities = [sharpness * self.utility(design) for design in answer.designs]
         for own, score in zip(utilities, answer.scores, strict=True):
             beaten = [u for u, other in zip(utilities, answer.scores, strict=True) if other < score]
             share = min(1, 2 * len(beaten) / (list(answer.scores).count(score) + 1))
-            total += share * (own - np.logaddexp.reduce([own, *beaten]))
+            on_merit = math.exp(own - np.logaddexp.reduce([own, *beaten]))
+            total += share * math.log((1 - self.slip) * on_merit + self.slip / (1 + len(beaten)))
         return total
 
     def log_posterior(self, answers: Sequence[Answer]) -> float:

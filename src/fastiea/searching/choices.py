@@ -12,6 +12,7 @@ import numpy as np
 
 from fastiea._support import checks
 from fastiea.algorithms import PreferenceLearner
+from fastiea.algorithms.prior import Prior
 from fastiea.kernels.random.splitmix import next_key
 from fastiea.rng import Rng, Seed, state_of
 from fastiea.searching.history import History, Showing, observation
@@ -30,12 +31,14 @@ def read_choices(
     person: str = "person",
     round: str = "round",
     picked: str = "picked",
+    prior: Prior | None = None,
     seed: Seed = None,
 ) -> dict[Any, Search]:
     """For each person, a search with the learner that has observed all their choices.
 
     `frame` is a DataFrame or a list of dicts, in any order. Besides the three columns named, it has
     one for each gene; with several chromosomes, they are called `gene[chromosome]` as in the log.
+    Each learner has the `prior`, a `Crowd`.
 
     >>> import fastiea as fi
     >>> task = {"person": "A", "round": 1}
@@ -62,7 +65,7 @@ def read_choices(
             _answer(space, tasks[who][when], f"{round} {when!r} of {person} {who!r}", picked)
             for when in sorted(tasks[who], key=_natural_order)
         ]
-        learner = PreferenceLearner(size=min(len(answers[-1].designs), space.size))
+        learner = PreferenceLearner(size=min(len(answers[-1].designs), space.size), prior=prior)
         nothing = answers[0].designs[:0]
         history = History(space, learner, next_key(state_of(rng)), nothing, True, {})
         history.entries = [*answers, Showing(1, nothing)]

@@ -237,8 +237,7 @@ class Course:
         if ended.status == SAME and learns:
             return steps + 1, Draw(ended, locks=locks, anchor=draw.anchor)
         if ended.observed:
-            heard = learns and ended.picks
-            return steps, draw._replace(observed=(*draw.observed, ended)) if heard else draw
+            return steps, draw._replace(observed=(*draw.observed, ended)) if learns else draw
         skips = draw.skips + (ended.status != STEERED)
         return steps, draw._replace(skips=skips, disliked=draw.disliked + disliked, locks=locks)
 

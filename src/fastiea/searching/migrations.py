@@ -16,7 +16,7 @@ RECORDED_PARAMETERS = {
         *("size", "picks", "mu", "alpha", "uniform"),
         *("oriented", "remove_clones", "mutate_elites"),
     ),
-    "PreferenceLearner": ("size", "picks"),
+    "PreferenceLearner": ("size", "picks", "prior"),
 }
 """What every save holds, so that one without them is damaged. A parameter that is added later
 takes its default in older saves: either that keeps their meaning, or a migration sets it."""
@@ -50,10 +50,17 @@ def _add_outside_answers(data: dict[str, Any]) -> None:
         showing |= {"same": False, "observed": False}
 
 
+def _add_prior(data: dict[str, Any]) -> None:
+    """Version 3 also has the learner's prior."""
+    algorithm = data["algorithm"]
+    if algorithm["built_in"] and algorithm["name"] == "PreferenceLearner":
+        algorithm["parameters"]["prior"] = None
+
+
 # For each version from 1 on, what turns it into the next.
 _MIGRATIONS: list[list[Callable[[dict[str, Any]], None]]] = [
     [_record_defaults, _add_steering],
-    [_add_outside_answers],
+    [_add_outside_answers, _add_prior],
 ]
 VERSION = len(_MIGRATIONS) + 1
 

@@ -124,13 +124,13 @@ class Replay:
         """Give the algorithm the answers that came from outside, and let it steer again."""
         history, setup = self._history, self.setup
         for each in draw.observed:
-            designs = filled(history.space, each.designs, each.designs[each.picks[0]])
-            pick = designs[each.picks[0]] if draw.anchor is None else draw.anchor
-            history.algorithm._observe(state, designs, each.step_scores(), pick, setup.rng)
+            pick = draw.anchor
+            if pick is None and each.picks:
+                pick = each.designs[each.picks[0]]
+            whole = None if pick is None else filled(history.space, pick)
+            history.algorithm._observe(state, each.designs, each.step_scores(), whole, setup.rng)
         restore_guidance(setup.alleles, setup.lent_alleles, self._no_guidance)
         self._stages.steer(state, setup.lent_alleles, shown, self._no_guidance, setup.rng)
-        if draw.told is None:
-            shown[: len(history.initial)] = history.initial
 
 
 class Player:

@@ -14,6 +14,7 @@ from fastiea._support.aliases import Array
 from fastiea._support.files import write_file
 from fastiea._support.json_data import plain
 from fastiea.algorithms import BUILT_IN, Algorithm, is_built_in
+from fastiea.algorithms.prior import Prior
 from fastiea.algorithms.protocol import MAX_SIZE, DefaultPicks
 from fastiea.searching.history import (
     OBSERVED,
@@ -185,6 +186,8 @@ def _describe(algorithm: Algorithm) -> dict[str, Any]:
 
 
 def _plain_or_none(value: Any) -> Any:
+    if isinstance(value, Prior):
+        return value.to_json()
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else None
 
 
@@ -196,6 +199,8 @@ def _algorithm_from(saved: Any, given: Algorithm | None, space: Space) -> Algori
         if not saved["built_in"] or name not in BUILT_IN:
             raise ValueError(f"its algorithm {name!r} is not built in; pass it as algorithm=")
         recorded = {key: parameters[key] for key in RECORDED_PARAMETERS[name]}
+        if recorded.get("prior") is not None:
+            recorded["prior"] = Prior.from_json(recorded["prior"])
         algorithm = BUILT_IN[name](**parameters | recorded)
     else:
         algorithm = checks.instance("algorithm", given, Algorithm)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from fastiea._support import checks
 from fastiea._support.aliases import Array
-from fastiea.algorithms import Algorithm
+from fastiea.algorithms import Algorithm, PreferenceLearner
 from fastiea.algorithms.protocol import MAX_SIZE, check_algorithm, require_a_choice
 from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.random.splitmix import next_key
@@ -32,7 +33,8 @@ from fastiea.searching.history import (
     observation,
     require_consistent,
 )
-from fastiea.searching.taste import FittedTaste
+from fastiea.searching.posterior import Posterior, evidence_in
+from fastiea.searching.taste import FittedTaste, varied_in
 from fastiea.spaces.designs import Designs, checked_max_step, given_designs, with_locks
 from fastiea.spaces.space import Rules, Space
 from fastiea.table import Table
@@ -60,6 +62,7 @@ class Search:
     """False if the seed was left to chance."""
 
     _course: Course
+    _known_posterior: Posterior | None = None
 
     def __init__(
         self,
@@ -294,6 +297,18 @@ class Search:
         confidence = checks.probability("confidence", confidence)
         return self._fitted().table(confidence)
 
+    def predict(self, designs: Designs) -> Array:
+        """The chance that this person picks each of these designs first. The chances sum to 1."""
+        shown = given_designs("designs", self.space, designs, MAX_SIZE)
+        if not len(shown):
+            raise ValueError("predict needs at least one design")
+        return self._posterior().predict(shown)
+
+    def regret(self, *, confidence: float = 0.9) -> float:
+        """The points by which the person's favourite may still beat `best()`, under the locks."""
+        confidence = checks.probability("confidence", confidence)
+        return self._fitted().regret(self.best(), self._course.pending.locks, confidence)
+
     def shuffle(self) -> list[int]:
         """The places of the pending round in a random order for display, which the log records."""
         pending = self._asked("shuffle")
@@ -363,8 +378,23 @@ class Search:
     def _history(self) -> History:
         return self._course.history
 
+    def _posterior(self) -> Posterior:
+        """That of the standing answers, which is kept until they change."""
+        answers, known = evidence_in(self._course.standing()), self._known_posterior
+        same = known and len(known.answers) == len(answers)
+        if known is None or not (
+            same and all(map(operator.is_, known.answers, answers, strict=True))
+        ):
+            prior = self.algorithm.prior if isinstance(self.algorithm, PreferenceLearner) else None
+            known = Posterior(self.space, answers, prior, self._course.stream(TASTE, 0))
+            self._known_posterior = known
+        return known
+
     def _fitted(self) -> FittedTaste:
-        return FittedTaste(self.space, self._course.standing(), self._course.stream(TASTE, 0))
+        posterior = self._posterior()
+        if not posterior.answers:
+            raise ValueError("there is no taste to fit until a round has been answered")
+        return FittedTaste(posterior, varied_in(self.space, posterior.answers))
 
     def _asked(self, action: str) -> Showing:
         pending = self._course.history.entries[-1]

@@ -1,29 +1,24 @@
-"""What a search's answers say about the person's taste, by the preference learner's model."""
+"""What a posterior says about a person's taste, in points: 100 for their best, 0 for any design."""
 
+import functools
 import itertools
 import math
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastiea._support import memory
 from fastiea._support.aliases import Array
-from fastiea.algorithms.learner import new_model
-from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.simd import LANES
-from fastiea.kernels.designs.operators import randomise_designs
-from fastiea.kernels.learning import sampler
-from fastiea.kernels.learning.model import MODEL, PER_AXIS, observe, observe_dislikes
-from fastiea.rng import Rng
+from fastiea.kernels.learning.model import AXIS, SQUARED_BLUNTNESS
 from fastiea.searching.history import Showing
-from fastiea.spaces.designs import filled
+from fastiea.searching.posterior import Posterior
+from fastiea.spaces.levels import random_designs
 from fastiea.spaces.space import Space
 from fastiea.table import Table
 from fastiea.users.ideal import DistanceUser
 
-_MEMORY = 500  # answers
-_WARM_UP, _KEPT, _LEAPS = 40, 30, 20  # each of these runs makes a few trajectories of all chains
 _LISTED_LEVELS, _SAMPLED_LEVELS = 50, 21
-_GENTLE_START = 30  # answers
 _TILTS, _RANDOM_DESIGNS = 4, 256
 
 # The normal error, in logits, that sways a choice among so many designs as the model's own does.
@@ -31,114 +26,164 @@ _TILTS, _RANDOM_DESIGNS = 4, 256
 _CONTENDERS, _NORMAL_ERRORS = (2, 4, 10), (1.15, 1.4, 1.6)
 
 
-class FittedTaste:
-    """Samples of the posterior, with the samples along the first axis of every array."""
+class Profile(NamedTuple):
+    """The points of some labels of one gene, which average zero."""
 
-    def __init__(self, space: Space, answers: list[Showing], rng: Rng) -> None:
-        answers = [each for each in answers if each.picks or each.dislikes][-_MEMORY:]
-        if not answers:
-            raise ValueError("there is no taste to fit until a design has been picked or disliked")
-        state = new_model(space, max(len(each.designs) for each in answers), 2 * len(answers))
-        samples, model = _sample(state, space, answers, rng), parts_of(MODEL, state)
-        self._space, self._labels, self._axes = space, model.labels // (1, LANES), model.axes
-        self._units, self._cyclic = model.units, model.cyclic
-        cells = samples.shape[1] - 1 - PER_AXIS * len(self._axes)
-        self._points, self._bluntness = samples[:, :cells], samples[:, -1]
-        per_axis = samples[:, cells:-1].reshape(len(samples), PER_AXIS, -1)
-        self._centres, self._weights, self._tilts = per_axis[:, 0], per_axis[:, 1], per_axis[:, 2:]
-        designs = np.empty((_RANDOM_DESIGNS, *space.shape), np.int64)
-        randomise_designs(designs, space.alleles, rng)
-        units = self._scale_to_100(designs.reshape(len(designs), -1)[:, self._axes])
-        sizes = [len(each.designs) if each.scores is None else 3 for each in answers]  # a ranking
-        self._noise = float(np.median(units) * np.interp(sizes, _CONTENDERS, _NORMAL_ERRORS).mean())
-        self._designs = designs
+    chromosome: int | str
+    gene: str
+    labels: list[Any]
+    points: Array  # (samples, labels)
+
+    def rows(self, **columns: Array | float) -> Iterator[dict[str, Any]]:
+        """A row of a table for each label."""
+        cells = (np.broadcast_to(each, len(self.labels)).tolist() for each in columns.values())
+        for label, *row in zip(self.labels, *cells, strict=True):
+            place = {"chromosome": self.chromosome, "gene": self.gene, "label": label}
+            yield place | dict(zip(columns, row, strict=True))
+
+
+def varied_in(space: Space, answers: list[Showing]) -> Array:
+    """For each position, whether two designs of one answer differed there."""
+    varied = np.zeros(math.prod(space.shape), bool)
+    for answer in answers:
+        varied |= np.ptp(answer.designs, axis=0).ravel() > 0
+    return varied
+
+
+class FittedTaste:
+    """A posterior's samples in points, along the first axis of every array.
+
+    A gene that was never `varied`, such as a locked one, has no points and no rows.
+    """
+
+    def __init__(self, posterior: Posterior, varied: Array) -> None:
+        self._posterior, self._space, self._varied = posterior, posterior.space, varied
+        self._model = model = posterior.chains.model
+        self._samples = posterior.samples.copy()
+        numbers = self._samples.reshape(len(self._samples), -1, LANES)
+        first_axis = numbers.shape[1] - len(model.positions) * (AXIS // LANES)
+        self._cells = dict((model.labels // (1, LANES)).tolist())
+        self._counts = np.tile(self._space.alleles, self._space.chromosomes)
+        for at, first in self._cells.items():
+            numbers[:, first : first + self._counts[at]] *= varied[at]
+        for axis in np.flatnonzero(~varied[model.positions]):  # all but its centre
+            numbers[:, first_axis + axis * (AXIS // LANES) + np.arange(1, AXIS // LANES)] = 0
+        tastes = numbers.swapaxes(1, 2).reshape(-1, numbers.shape[1])
+        self._designs = random_designs(self._space, _RANDOM_DESIGNS, posterior.stream())
+        self._tops, self._peaks = posterior.favourites(self._samples)
+        typical = posterior.chains.utilities(self._samples, self._designs).mean(0)
+        # Each sample has its own unit, so doubt about the noise widens no interval.
+        self._units = (self._tops > typical + 1e-6) * 100 / np.maximum(self._tops - typical, 1e-6)
+        units = self._units[:, None]
+        axes = tastes[:, first_axis:].reshape(len(tastes), -1, AXIS // LANES)
+        self._points = tastes[:, :first_axis] * units
+        self._bluntness = tastes[:, SQUARED_BLUNTNESS // LANES] * np.square(self._units)
+        self._centres, self._weights = axes[..., 0], axes[..., 1] * units * units
+        self._slopes, self._tilts = axes[..., 2] * units, axes[..., 3:] * units[..., None]
+
+    def table(self, confidence: float) -> Table:
+        """A row for each allele, or for some levels of a fine scale."""
+        rows, tails = Table(), ((1 - confidence) / 2, (1 + confidence) / 2)
+        for profile in self.profiles:
+            low, high = np.quantile(profile.points, tails, axis=0)
+            matters = self.chance_of_mattering(profile)
+            rows += profile.rows(points=profile.points.mean(0), low=low, high=high, matters=matters)
+        return rows
+
+    def chance_of_mattering(self, profile: Profile) -> float:
+        """That a gene's labels differ by 10 points, or by a quarter of an average gene's range."""
+        return float(np.mean(np.ptp(profile.points, axis=1) > min(10, 50 / len(self.profiles))))
+
+    def regret(self, design: Array, locks: Array | None, confidence: float) -> float:
+        """The points by which the best design under `locks` may beat this one."""
+        tops = self._tops if locks is None else self._posterior.favourites(self._samples, locks)[0]
+        gaps = tops - self._posterior.chains.utilities(self._samples, design[None])[0]
+        return float(np.quantile(np.maximum(gaps, 0) * self._units, confidence))
 
     def user(self) -> DistanceUser:
         """A simulated user with the mean taste, who errs as much as the person did."""
-        (centre, weights, tilts), length = self._mean_parts(), math.prod(self._space.shape)
-        by_position, starts = np.zeros((2 + len(tilts), length)), np.full(length, -1)
-        by_position[:, self._axes] = centre / self._units, weights, *tilts
-        starts[self._labels[:, 0]] = self._labels[:, 1]
+        model, length = self._model, math.prod(self._space.shape)
+        centre, weights, tilts = self._mean_cone()
+        # The user's offsets are in ranges, where the model's are in its own units.
+        ratios = model.units / self._space.metric[0, model.positions]
+        by_position, starts = np.zeros((3 + len(tilts), length)), np.full(length, -1)
+        ideal, slopes = (centre + model.middles) / model.units, self._slopes.mean(0) * ratios
+        by_position[:, model.positions] = ideal, weights * ratios * ratios, slopes, *tilts * ratios
+        starts[list(self._cells)] = list(self._cells.values())
         parts = {
-            "bluntness": np.median(self._bluntness),
+            "bluntness": np.median(self._bluntness) * bool(len(centre)),
             "starts": starts,
             "points": self._points.mean(0),
         }
         typical = DistanceUser(self._space, 0, by_position, **parts).utility(self._designs).mean()
-        return DistanceUser(self._space, self._noise, by_position, top=-typical, **parts)
+        answers = self._posterior.answers
+        sizes = [len(each.designs) if each.scores is None else 3 for each in answers]  # a ranking
+        noise = np.median(self._units) * np.interp(sizes, _CONTENDERS, _NORMAL_ERRORS).mean()
+        return DistanceUser(self._space, float(noise), by_position, top=-typical, **parts)
 
-    def table(self, confidence: float) -> Table:
-        """A row for each allele, or for some levels of a fine scale."""
-        space, rows = self._space, Table()
-        tails = (1 - confidence) / 2, (1 + confidence) / 2
-        starts, axes = dict(self._labels.tolist()), {at: k for k, at in enumerate(self._axes)}
-        for at, (chromosome, (name, count)) in enumerate(
-            itertools.product(
-                space.chromosome_names, zip(space.names, space.alleles.tolist(), strict=True)
-            )
-        ):
-            if at not in starts and at not in axes:  # a catalogue's item, or a constant feature
-                continue
-            alleles = np.arange(count if at in starts else min(count, _LISTED_LEVELS))
-            if at in starts:
-                points = self._points[:, starts[at] + alleles]
+    @functools.cached_property
+    def profiles(self) -> list[Profile]:
+        """Of each gene that was varied. Some samples are flat, by the chance of no taste at all."""
+        space, profiles = self._space, []
+        axes = {at: axis for axis, at in enumerate(self._model.positions.tolist())}
+        real = np.arange(0.5, len(self._units)) < self._posterior.chance_of_a_taste * len(
+            self._units
+        )
+        places: Iterable[tuple[Any, str]] = itertools.product(space.chromosome_names, space.names)
+        for at, (chromosome, name) in enumerate(places):
+            if self._varied[at] and at in self._cells:
+                alleles = np.arange(self._counts[at])
+                points = self._points[:, self._cells[at] + alleles]
+            elif self._varied[at] and at in axes:
+                alleles = self._listed_levels(name, bool(self._model.cyclic[axes[at]]))
+                points = self._along(axes[at], self._levels_of(name, axes[at], alleles))
             else:
-                if count > _LISTED_LEVELS:
-                    circle = bool(self._cyclic[axes[at]])
-                    spaced = np.linspace(0, count - (not circle), _SAMPLED_LEVELS)
-                    alleles = spaced[: _SAMPLED_LEVELS - circle].round().astype(int)
-                    gene, labels = space.gene(name), space.labels(name, alleles)
-                    alleles = np.unique([gene.allele(each, name) for each in labels])  # no twins
-                points = self._profile(axes[at], alleles)
-            points = points - points.mean(1, keepdims=True)
-            columns = points.mean(0).tolist(), *np.quantile(points, tails, axis=0).tolist()
-            for label, mean, low, high in zip(space.labels(name, alleles), *columns, strict=True):
-                place = {"chromosome": chromosome, "gene": name, "label": label}
-                rows.append(place | {"points": mean, "low": low, "high": high})
-        return rows
+                continue
+            points = (points - points.mean(1, keepdims=True)).round(9) * real[:, None] + 0.0
+            profiles.append(Profile(chromosome, name, space.labels(name, alleles), points))
+        return profiles
 
-    def _scale_to_100(self, levels: Array) -> Array:
-        """Put each sample's best design 100 above its mean, and return the factors.
+    def _listed_levels(self, name: str, circle: bool) -> Array:
+        gene = self._space.gene(name)
+        if gene.count <= _LISTED_LEVELS:
+            return np.arange(gene.count)
+        spaced = np.linspace(0, gene.count - (not circle), _SAMPLED_LEVELS)
+        labels = self._space.labels(name, spaced[: _SAMPLED_LEVELS - circle].round().astype(int))
+        return np.unique([gene.allele(each, name) for each in labels])  # no twins
 
-        So doubt about the noise widens no interval. `levels` are those of random designs.
-        """
-        counts = np.tile(self._space.alleles, self._space.chromosomes)
-        lead = np.zeros(len(self._points))
-        for at, start in self._labels.tolist():
-            points = self._points[:, start : start + counts[at]]
-            points -= points.mean(1, keepdims=True)
-            lead += points.max(1)
-        if len(self._axes):
-            best = np.where(self._cyclic, self._centres, self._centres.clip(0, 1))
-            distances = [self._distances(each * self._units) for each in levels]
-            lead += np.mean(distances, 0) - np.minimum(self._distances(best), np.min(distances, 0))
-        units = 100 / np.where(lead > 1e-9, lead, 100)
-        self._bluntness *= units * units * bool(len(self._axes))
-        self._weights *= np.square(units)[:, None]
-        self._points *= units[:, None]
-        self._tilts *= units[:, None, None]
-        return units
+    def _levels_of(self, name: str, axis: int, alleles: Array) -> Array:
+        gene, even = self._space.gene(name), alleles * 1.0
+        if gene.scale.erf_step:  # its levels are spaced as its values
+            ends = gene.scale.first_value, gene.scale.last_value
+            even = np.interp(self._space.labels(name, alleles), ends, (0, gene.count - 1))
+        return even * self._model.units[axis] - self._model.middles[axis]
 
-    def _distances(self, point: Array) -> Array:
-        offset = point - self._centres
-        offset -= offset.round() * self._cyclic
-        leans = np.square((self._tilts * offset[:, None]).sum(2)).sum(1)
-        return np.sqrt(self._bluntness + (self._weights * offset * offset).sum(1) + leans)
+    @functools.cached_property
+    def _at_peaks(self) -> tuple[Array, Array, Array]:
+        """The offsets of each sample's best design, its weighted squares, and its two leans."""
+        offsets = np.nan_to_num(self._peaks - self._centres)
+        offsets -= offsets.round() * self._model.cyclic
+        squares = self._bluntness + (self._weights * offsets * offsets).sum(1)
+        return offsets, squares, (self._tilts * offsets[..., None]).sum(1)
 
-    def _profile(self, axis: int, alleles: Array) -> Array:
-        """The utility as one gene moves, with all the others at the ideal point."""
-        offset = alleles * self._units[axis] - self._centres[:, axis, None]
-        offset -= offset.round() * self._cyclic[axis]
-        weights = self._weights[:, axis] + np.square(self._tilts[:, :, axis]).sum(1)
-        return -np.sqrt(self._bluntness[:, None] + weights[:, None] * offset * offset)
+    def _along(self, axis: int, levels: Array) -> Array:
+        """The utility as one gene moves, with all the others at each sample's best design."""
+        offsets, squares, leans = self._at_peaks
+        old, new = offsets[:, axis, None], levels - self._centres[:, axis, None]
+        new -= new.round() * self._model.cyclic[axis]
+        squares = squares[:, None] + self._weights[:, axis, None] * (new * new - old * old)
+        leans = leans[:, None] + self._tilts[:, axis, None] * (new - old)[..., None]
+        distances = np.sqrt(np.maximum(squares, 0) + np.square(leans).sum(2))
+        return self._slopes[:, axis, None] * levels - distances
 
-    def _mean_parts(self) -> tuple[Array, Array, Array]:
+    def _mean_cone(self) -> tuple[Array, Array, Array]:
         """The ideal point, weights and tilts of a quadratic form near the samples' mean one."""
-        offset = self._centres - self._centres[0]
+        offsets = self._centres - self._centres[0]
+        heed = np.sqrt(self._weights) + 1e-9  # a sample counts by how much the gene matters to it
         for _ in range(3):  # on a circle, the mean depends on where it is cut
-            offset -= (offset - offset.mean(0)).round() * self._cyclic
-        centre = self._centres[0] + offset.mean(0)
-        vectors = np.concatenate(np.moveaxis(self._tilts, 1, 0)) / math.sqrt(len(offset))
+            offsets -= (offsets - np.average(offsets, 0, heed)).round() * self._model.cyclic
+        centre = self._centres[0] + np.average(offsets, 0, heed)
+        vectors = np.concatenate(np.moveaxis(self._tilts, 2, 0)) / math.sqrt(len(offsets))
         tilts = np.zeros((min(_TILTS, len(centre)), len(centre)))
         for tilt in tilts:  # pivoted Cholesky, which needs no BLAS and so is the same on any CPU
             pivot = vectors[:, np.square(vectors).sum(0).argmax(), None]
@@ -148,23 +193,3 @@ class FittedTaste:
             tilt[:] = (direction * vectors).sum(0)
             vectors = vectors - direction * tilt
         return centre, self._weights.mean(0) + np.square(vectors).sum(0), tilts
-
-
-def _sample(state: Array, space: Space, answers: list[Showing], rng: Rng) -> Array:
-    model, kept = parts_of(MODEL, state), []
-    memory.require(32 * _KEPT * model.samples.size, "the samples of the taste")
-    sampler.start_chains(state, rng)
-    for count, answer in enumerate(answers, 1):
-        designs = filled(space, answer.designs, answer.designs[[*answer.picks, 0][0]])
-        if answer.picks:
-            model.head["round"] += 1
-            observe(state, designs, answer.step_scores())
-        if answer.dislikes:
-            observe_dislikes(state, space.alleles, designs, answer.verdicts(), rng)
-        if count <= _GENTLE_START:  # given all the answers at once, chains stick where they began
-            sampler.advance_chains(state, _LEAPS, True, rng)
-    for run in range(_WARM_UP + _KEPT):
-        sampler.advance_chains(state, _LEAPS, run < _WARM_UP, rng)
-        if run >= _WARM_UP:
-            kept.append(model.samples.reshape(len(model.samples), -1, LANES).swapaxes(1, 2).copy())
-    return np.reshape(kept, (-1, model.samples.shape[1] // LANES))

@@ -2,6 +2,7 @@
 
 import base64
 import functools
+import hashlib
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -41,6 +42,10 @@ class Feature(Number):
     def scale(self) -> Scale:
         last = self.count - 1
         return Scale(last, self.low, self.high, self.low, (self.high - self.low) / last or 1)
+
+    def to_json(self) -> dict[str, Any]:
+        """Enough to tell it from another column. A save holds the items themselves."""
+        return {"kind": "feature", "digest": hashlib.sha256(self._values.tobytes()).hexdigest()}
 
     def levels_of(self, values: Array) -> Array:
         """The levels of values that the column holds."""
@@ -105,6 +110,11 @@ class Catalogue(Space):
     def designs(self) -> Array:
         """(items, genes): the design of each item."""
         return parts_of(CATALOGUE, self.state).designs
+
+    @functools.cached_property
+    def moments(self) -> tuple[Array, Array]:
+        """The mean and the deviation of each gene's alleles, over the items."""
+        return self.designs.mean(0), self.designs.std(0)
 
     def item_numbers(self, designs: ArrayLike) -> Any:
         genes = whole_alleles("designs", designs, True)

@@ -90,12 +90,11 @@ def free_genes(space: Space, locks: Array | None) -> Array:
     return free & space.varies
 
 
-def filled(space: Space, designs: Array, donor: Array) -> Array:
-    """A copy in which a gene that does not apply has the donor's allele, or else its middle one."""
+def filled(space: Space, design: Array) -> Array:
+    """A copy in which a gene that does not apply has its middle allele."""
     if not space.has_conditions:
-        return designs.copy()
-    stand_in = np.where(np.isnan(space.values(donor)), space.alleles // 2, donor)
-    return np.where(np.isnan(space.values(designs)), stand_in, designs)
+        return design.copy()
+    return np.where(np.isnan(space.values(design)), space.alleles // 2, design)
 
 
 def checked_max_step(space: Space, max_step: Any) -> dict[str, float]:

@@ -60,14 +60,13 @@ class Guard:
         fresh = freshness.VARIED if twins else freshness.DISTINCT
         self.kernel = guard_items if items else guard.guard_round
         self.arrays = freshness.Guarding(
-            _new_rules(space, max_step or {}),
+            _new_rules(space, max_step or {}, given),
             freshness.GUARD.new(
                 length=length,
                 size=size,
                 slots=slots_for(size),
                 blocks=-(-items // BLOCK),
                 freshness=fresh if repeats else freshness.UNSEEN,
-                given=given,
                 multipliers=new_multipliers(length),
             ),
             np.zeros((2, 2), np.int64),
@@ -98,7 +97,7 @@ class Guard:
 
     def under_locks(self, design: Array) -> Array:
         """A design under the locks. A gene that comes to apply by them takes its middle allele."""
-        return under_locks(self.space, filled(self.space, design, design), self._locks)
+        return under_locks(self.space, filled(self.space, design), self._locks)
 
     def set_anchor(self, design: Array | None) -> None:
         """Say which design is the anchor, for a round that was answered with no pick."""
@@ -227,7 +226,7 @@ class Guard:
             self.active = True
 
 
-def _new_rules(space: Space, max_step: Mapping[str, float]) -> Array:
+def _new_rules(space: Space, max_step: Mapping[str, float], given: int) -> Array:
     """The kernels' `RULES`, with nothing locked."""
     length, decoding = math.prod(space.shape), space.decoding()
     reaches, margins = np.full((2, space.shape[1]), np.nan)
@@ -246,6 +245,7 @@ def _new_rules(space: Space, max_step: Mapping[str, float]) -> Array:
     return RULES.new(
         **decoding,
         chromosomes=space.chromosomes,
+        given=given,
         allowed=len(space.rules),
         limited=bool(max_step),
         rounded=space.has_rounding,

@@ -1,9 +1,11 @@
-"""Levels that are even in distance, by which tastes measure a design."""
+"""Levels that are even in distance, by which tastes measure a design; and random designs."""
 
 import numpy as np
 
 from fastiea._support.aliases import Array
 from fastiea.kernels.designs.decoding import DECODER, Scale, values_of
+from fastiea.rng import Rng
+from fastiea.spaces.catalogue import Catalogue
 from fastiea.spaces.space import Space
 
 
@@ -25,3 +27,10 @@ def even_levels(space: Space, designs: Array) -> Array:
     levels, rows = np.empty(designs.shape), designs.reshape(-1, space.shape[1]).copy()
     values_of(DECODER.new(**space.decoding(even_scales(space))), rows, levels.reshape(rows.shape))
     return levels
+
+
+def random_designs(space: Space, count: int, rng: Rng) -> Array:
+    """Uniform designs or items, whatever the rules: those whose mean scores 0."""
+    if isinstance(space, Catalogue):
+        return space.designs[rng.integers(space.size, size=count), None]
+    return space.blanked((rng.random((count, *space.shape)) * space.alleles).astype(int))

@@ -16,7 +16,7 @@ from fastiea.kernels.designs.kinds import CYCLIC, ORDERED, is_scale
 from fastiea.rng import Rng
 from fastiea.spaces.catalogue import Catalogue
 from fastiea.spaces.guard import Guard
-from fastiea.spaces.levels import even_levels, even_scales
+from fastiea.spaces.levels import even_levels, even_scales, random_designs
 from fastiea.spaces.space import Space
 from fastiea.users.ideal import LevelUser
 from fastiea.users.protocol import Context
@@ -131,25 +131,18 @@ class SmoothUser(LevelUser):
             matrix=matrix,
             unordered=~is_scale(kinds),
         )
-        rows = _random_rows(space, 2000, rng)
-        smooth = 100 - self.utility(rows.reshape(-1, *space.shape), Context(0, 1, 0)).mean()
-        listed = losses[labels, rows[:, labels]].sum(1).mean()
+        designs = random_designs(space, 2000, rng)
+        smooth = 100 - self.utility(designs, Context(0, 1, 0)).mean()
+        listed = losses[labels, designs.reshape(len(designs), -1)[:, labels]].sum(1).mean()
         share, parts = len(axes) / (len(axes) + len(labels)), parts_of(shapes.SHAPED, self._data)
         parts.head["steepness"] = 100 * share / (smooth or 1)
         parts.losses[:] = losses * (100 * (1 - share) / (listed or 1))
 
 
-def _random_rows(space: Space, count: int, rng: Rng) -> Array:
-    if isinstance(space, Catalogue):
-        return space.designs[rng.integers(space.size, size=count)]
-    designs = (rng.random((count, *space.shape)) * space.alleles).astype(int)
-    return space.blanked(designs).reshape(count, -1)
-
-
 def _ideal_design(space: Space, at_ends: bool, rng: Rng) -> Array:
     """At or away from the ends of the scales; with rules, on the edge of what they allow."""
     if isinstance(space, Catalogue):
-        return _random_rows(space, 1, rng)
+        return random_designs(space, 1, rng)[0]
     rules, margin = Guard(space, 1), 0.1 * (space.kinds == ORDERED)
     shares = margin + (1 - 2 * margin) * rng.random((1000, *space.shape))
     designs = (shares * space.alleles).astype(int)

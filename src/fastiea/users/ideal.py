@@ -40,7 +40,7 @@ class DistanceUser(LevelUser):
     """A user who scores by distance from a point, given by the parts of `judging.IDEAL`."""
 
     def __init__(self, space: Space, noise: float, by_position: ArrayLike, **parts: Any) -> None:
-        """The rows of `by_position` are the ideal's `even_levels`, the weights, and any tilts."""
+        """`by_position` has the ideal's `even_levels`, weights, slopes and any tilts."""
         super().__init__(space, noise)
         unordered = np.tile(~is_scale(space.kinds), space.chromosomes)
         rows = np.pad(np.vstack([unordered, by_position]), ((0, 0), (0, LANES)))
@@ -50,11 +50,13 @@ class DistanceUser(LevelUser):
         self._data = IDEAL.new(
             **space.decoding(even_scales(space)),
             length=len(unordered),
-            tilted=len(rows) - 3,
+            tilted=len(rows) - 4,
             entries=len(parts.get("points", ())),
             noise=self._noise,
             metric=space.metric,
-            **dict(zip(("unordered", "ideal", "weights"), rows, strict=False), tilts=rows[3:]),
+            **dict(zip(("unordered", "ideal", "weights", "slopes"), rows, strict=False)),
+            tilts=rows[4:],
+            sloped=rows[3].any(),
             **parts,
         )
 
@@ -90,7 +92,13 @@ class IdealPoint(DistanceUser):
         squares = _mean_squares(space, levels)
         scaled = relative * (1e4 / (math.fsum((relative * squares).flat) or 1))
         unknown = np.pad(squares.ravel(), (0, LANES))
-        super().__init__(space, noise, [levels.ravel(), scaled.ravel()], top=100.0, absent=unknown)
+        super().__init__(
+            space,
+            noise,
+            [levels.ravel(), scaled.ravel(), np.zeros(levels.size)],
+            top=100.0,
+            absent=unknown,
+        )
 
 
 def _genes_of(space: Space) -> tuple[Any, ...]:
@@ -116,7 +124,7 @@ def _mean_squares(space: Space, levels: Array) -> Array:
     count, last = space.alleles * 1.0, np.maximum(space.alleles - 1.0, 1)
     mean, variance = (count - 1) / 2, (count * count - 1) / 12
     if isinstance(space, Catalogue):
-        mean, variance = space.designs.mean(0), space.designs.var(0)
+        mean, variance = space.moments[0], np.square(space.moments[1])
     elif (normal := np.array([scale.erf_step > 0 for scale in even_scales(space)])).any():
         quantiles = (np.arange(0.5, 2000)[:, None] / 2000 * count).astype(np.int64)
         unconditional = Space({name: space.gene(name) for name in space.names})

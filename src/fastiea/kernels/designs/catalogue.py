@@ -53,7 +53,7 @@ def catalogue_of(rules: Any) -> Any:
 
 
 @inline
-def _measure(catalogue: Any, block: int, point: Array, squares: Array) -> None:
+def measure_block(catalogue: Any, block: int, point: Array, squares: Array) -> None:
     """The squared distances from a point to the items of one block."""
     coordinates, sums = (
         retyped(catalogue.coordinates[block], np.float32),
@@ -79,7 +79,7 @@ def _measure_blocks(catalogue: Any, guard: Any, rows: Array) -> None:
             point[feature] = design[feature] * unit
     for block in range(catalogue.head.blocks):
         for place in range(len(rows)):
-            _measure(catalogue, block, retyped(guard.values[place], np.float32), squares)
+            measure_block(catalogue, block, retyped(guard.values[place], np.float32), squares)
             least = retyped(squares, np.int32)[0]  # such floats sort as their bits do, in vectors
             for bits in retyped(squares, np.int32):
                 least = min(least, bits)
@@ -117,7 +117,7 @@ def _nearest_item(
         if block < 0 or bounds[block] >= least:
             break
         bounds[block] = -1.0 - bounds[block]
-        _measure(catalogue, block, retyped(guard.values[place], np.float32), squares)
+        measure_block(catalogue, block, retyped(guard.values[place], np.float32), squares)
         for k in range(first_lane, first_lane + BLOCK):
             item, bits = block * BLOCK + k % BLOCK, retyped(squares, np.int32)[k % BLOCK]
             nearer = item < catalogue.head.items and bits < least
@@ -148,7 +148,7 @@ def _admit_first(guarding: Guarding, shown: Array, rng: Stream) -> int:
     guard.head.judged = False  # an algorithm's state may follow from this round, but not verdicts
     guard.in_round[:] = 0
     for place, design in enumerate(rows):
-        found = place < guard.head.given
+        found = place < rules.head.given
         for _ in range(_RANDOM_TRIES):
             if not found:
                 copy_row(items[to_index(advance(rng), len(items))], design)

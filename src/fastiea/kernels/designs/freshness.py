@@ -28,7 +28,6 @@ GUARD = Layout(
     lambda length, size, slots, blocks: {
         "freshness": int,  # the level that is wanted
         "judged": int,  # whether `verdicts` holds anything
-        "given": int,  # the starting designs
         "anchored": int,
         "remembered": int,  # rows of `earlier`
         "anchor": (int64, length),  # the latest first pick, or else the first starting design

@@ -79,7 +79,8 @@ def _remember(guarding: Guarding, shown: Array, rows: int, picks: Array, rng: St
 def begin_search(guarding: Guarding, shown: Array, rng: Stream) -> None:
     """Take the starting designs as the last round, and the first of them as the anchor."""
     guard, first = parts_of(GUARD, guarding.guard), stack_array(1, np.int64)
-    given, first[0], guard.head.anchored = guard.head.given, 0, False
+    given = parts_of(RULES, guarding.rules).head.given
+    first[0], guard.head.anchored = 0, False
     _remember(guarding, shown, given, flat_view(first, 0, min(given, 1)), rng)
     for place in range(given):
         guard.exempt[place] = True
@@ -92,7 +93,7 @@ def _admit_first(guarding: Guarding, shown: Array, rng: Stream) -> int:
     With starting designs to go on from, it leaves those that it cannot find to be settled.
     """
     rules, guard = parts_of(RULES, guarding.rules), parts_of(GUARD, guarding.guard)
-    rows, given, judged = as_rows(shown)[0], guard.head.given, guard.head.judged
+    rows, given, judged = as_rows(shown)[0], rules.head.given, guard.head.judged
     begin_search(guarding, shown, rng)
     guard.head.judged = False  # an algorithm's state may follow from this round, but not verdicts
     found = True

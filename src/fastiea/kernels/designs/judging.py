@@ -57,9 +57,11 @@ IDEAL = Layout(
         "absent": (float64, length + LANES),  # the squared distance of a gene that does not apply
         "top": float,  # the score is top - sqrt(bluntness + the weighted squares) + points
         "bluntness": float,
+        "sloped": int,  # whether any slope adds to that
         "noise": float,
         "ideal": (float64, length + LANES),
         "weights": (float64, length + LANES),
+        "slopes": (float64, length + LANES),  # in points for a whole range
         "tilts": (float64, tilted, length + LANES),  # each adds the square of a weighted sum
         "metric": (float64, 3, length + LANES),
         "unordered": (float64, length + LANES),  # 1 where any other allele is a whole range away
@@ -140,6 +142,16 @@ def _from_ideal(parts: Any, design: Array, levels: Array | None, at: int) -> Any
 
 
 @inline
+def _along(parts: Any, design: Array, levels: Array | None, weights: Array) -> float:
+    """A weighted sum of a design's offsets from the ideal, in the genes that apply."""
+    total = splat(0.0)
+    for at in range(0, len(design), LANES):
+        apart = in_ranges(_from_ideal(parts, design, levels, at), parts.metric, at)
+        total += where(at_most(apart, apart), load(weights, at) * apart, splat(0.0))
+    return sum_floats(total)
+
+
+@inline
 def _closeness(parts: Any, design: Array, levels: Array | None) -> float:
     """A design's utility, given its evenly spaced `levels` if they are not its alleles."""
     squares, total = splat(0.0), parts.head.bluntness
@@ -152,15 +164,14 @@ def _closeness(parts: Any, design: Array, levels: Array | None) -> float:
             square = where(at_most(apart, apart), square, load(parts.absent, at))
         squares += load(parts.weights, at) * square
     for tilt in parts.tilts:
-        leans = splat(0.0)
-        for at in range(0, len(design), LANES):
-            apart = in_ranges(_from_ideal(parts, design, levels, at), parts.metric, at)
-            leans += where(at_most(apart, apart), load(tilt, at) * apart, splat(0.0))
-        total += sum_floats(leans) * sum_floats(leans)
+        lean = _along(parts, design, levels, tilt)
+        total += lean * lean
     utility = parts.head.top - math.sqrt(total + sum_floats(squares))
+    if parts.head.sloped:
+        utility += _along(parts, design, levels, parts.slopes)
     if parts.head.entries:
         for at in range(len(design)):
-            if parts.starts[at] >= 0:
+            if parts.starts[at] >= 0 and (levels is None or not math.isnan(levels[at])):
                 utility += parts.points[uint64(parts.starts[at] + design[at])]
     return utility
 

@@ -53,6 +53,7 @@ RULES = Layout(
         "limited": int,  # whether any has a `max_step`
         "rounded": int,  # whether any is a logarithmic integer
         "free_genes": int,
+        "given": int,  # the starting designs
         "catalogue": int,  # the address of its state, which the space keeps alive; or 0
         "catalogue_size": int,
         **decoding_parts(scaled, clauses, terms, runs),

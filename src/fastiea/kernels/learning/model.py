@@ -1,87 +1,121 @@
-"""The state of the model, and how an answer becomes evidence in it.
+"""The learner's model of a person, and the state that holds it.
 
-A design's utility is the sum of its unordered alleles' points, less its distance from an ideal
-point in the ordered genes:
+A design has a `level` on each axis, and a `cell` for each unordered gene. Its utility, in logits:
 
-    u = sum(shared_scale * shared[allele] + own_scale * own[chromosome, allele])
-        - sqrt(bluntness**2 + sum(weight * way**2) + sum(tilt * way)**2 + sum(tilt' * way)**2)
+    u = sum(points[cell]) + sum(slope * level) - distance                                    (1)
+    distance**2 = bluntness**2 + sum(weight * offset**2) + lean**2 + other_lean**2           (2)
+    lean = sum(tilt * offset),  other_lean = sum(other_tilt * offset)
 
-Here `way` is a level less the ideal point's centre. The two tilts let genes go together.
-The weights are log-normal: `steepness` is their median, and `disparity` their logs' deviation.
-Eight chains follow the posterior, one to a vector lane, so most arrays hold a vector for each
-entry. A cell is one unordered allele of one chromosome, and an axis one ordered gene of one.
+Here `offset` is a level less the ideal point's centre, and the tilts let genes go together. A gene
+that does not apply adds nothing. Those numbers make a `taste`, which follows from a `position`:
+
+    relevance = max(0, 1 + disparity * r) / sqrt(1 + disparity**2)                           (3)
+    points = relevance * (shared_scale * shared[allele] + own_scale * own[chromosome, allele])  (4)
+    weight = (steepness * relevance)**2,  tilt = sqrt(weight) * tilt_scale * t               (5)
+    slope = slope_scale * s                                                                  (6)
+
+So each gene has an `r` of its own, and may not matter at all. Every coordinate of a position has a
+normal prior. Eight chains follow the posterior, one to a vector lane, so most arrays hold a vector
+for each entry.
 """
 
-import math
 from typing import Any
 
-import numpy as np
-from numba import float64, int64
+from numba import float64, int64, uint64
 
-from fastiea._support.aliases import Array, Stream
-from fastiea.kernels.compiler.jit import inline, kernel
-from fastiea.kernels.compiler.layout import Layout, parts_of
+from fastiea._support.aliases import Array
+from fastiea.kernels.compiler.jit import inline, macro
+from fastiea.kernels.compiler.layout import Layout
 from fastiea.kernels.compiler.simd import LANES
-from fastiea.kernels.compiler.views import designs_view, flat_view
-from fastiea.kernels.designs.kinds import is_scale, new_metric
-from fastiea.kernels.designs.operators import as_rows, copy_row, randomise_designs
-from fastiea.kernels.random.elementary import log
+from fastiea.kernels.compiler.views import rows_view
+from fastiea.kernels.designs.decoding import decoding_parts
 
-# A position holds these, on a log scale; then `shared`, `own`, centres, log weights, tilts.
-SHARED, OWN, FORGETTING, STEEPNESS, BLUNTNESS, COHESION, DISPARITY, SCALES = range(8)
+# A position holds the logs of these scales; the unordered genes' `r`; `shared`; `own`; the axes.
+SHARED, OWN, STEEPNESS, SLOPES, BLUNTNESS, DISPARITY, COHESION, FORGETTING, SLIP, SCALES = range(10)
+CEILINGS = (12.0, 12.0, 1e3, 1e3, 1e3, 4.0, 1e5, 1.0, 1.0)
+"""What each scale approaches smoothly, as its log grows."""
 
-# Each scale is log-normal, and then approaches its ceiling smoothly. Utilities are in logits.
-_LOG_MEDIANS = (-0.8, 0.3, -4.5, 8.5, 0.0, 1.5, 0.0)
-WIDTHS = (1.0, 1.0, 1.0, 1.25, 1.1, 2.5, 0.6)
-CEILINGS = (12.0, 12.0, 1.0, 1e6, 1e3, 1e5, 4.0)
+# A taste holds these vectors; the points; the axes. A gene that does not apply has the cell ABSENT.
+ABSENT, SQUARED_BLUNTNESS, SLIP_CHANCE, FIRST_CELL = range(0, 4 * LANES, LANES)
 
-PER_AXIS = 4
+# The vectors of one axis. In a position, those after the centre are its `r`, `s` and two `t`.
+CENTRE, WEIGHT, SLOPE, TILT, OTHER_TILT, AXIS = range(0, 6 * LANES, LANES)
+
+CENTRE_PRECISION = 10.0  # about the middle of a range, where a level is 0
 TRAJECTORIES = 8
+WORK = 10 * LANES  # for each design of an observation
 
 type Model = Any
 """The parts of a state of the layout `MODEL`."""
 
 
 def _declare(
-    chromosomes: int, genes: int, labelled: int, alleles: int, ordered: int, shown: int, memory: int
+    chromosomes: int,
+    genes: int,
+    labelled: int,
+    alleles: int,
+    ordered: int,
+    axes: int,
+    shown: int,
+    memory: int,
+    scaled: int,
+    clauses: int,
+    terms: int,
+    runs: int,
 ) -> dict[str, Any]:
-    """One chromosome has `labelled` unordered genes, of so many `alleles`, and `ordered` axes."""
-    cells, axes = chromosomes * alleles, chromosomes * ordered
-    coordinates = (float64, LANES * (SCALES + alleles + cells + PER_AXIS * axes))
-    tastes = (float64, LANES * (cells + PER_AXIS * axes + 1))  # points, those four, bluntness**2
+    """One chromosome has `labelled` unordered genes, of so many `alleles` in all.
+
+    A design's `ordered` genes are its `axes`, unless they are so many that there are none.
+    """
+    cells, on_axes = chromosomes * alleles, axes * (AXIS // LANES)
+    coordinates = SCALES + labelled + alleles + cells + on_axes
+    positions, tastes = (float64, LANES * coordinates), (float64, LANES * (3 + cells + on_axes))
     return {
         "recorded": int,  # observations, of which the last `memory` are kept
         "round": int,
-        "tilt": float,  # the deviation of a tilt, over the square root of its axis's weight
+        "trusted": int,  # the slot of an observation that is taken to be no slip, or -1
+        "tilt_scale": float,
         # The chains. Their vectors come first, so that each fills one cache line.
         "steps": (float64, LANES),
-        "position": coordinates,
-        "gradient": coordinates,
-        "inertia": coordinates,
-        "momentum": coordinates,
-        "departure": coordinates,  # where a trajectory began, and the gradient there
-        "departure_gradient": coordinates,
+        "position": positions,
+        "scale_values": (float64, LANES * SCALES),  # at `position`
+        "gradient": positions,
+        "mass": positions,
+        "momentum": positions,
+        "departure": positions,  # where a trajectory began, and the gradient there
+        "departure_gradient": positions,
         "taste": tastes,  # at `position`
-        "slopes": tastes,  # of the log likelihood
+        "by_taste": tastes,  # the gradient of the log likelihood
         "curvatures": tastes,
-        "path": tastes,  # summed along a trajectory
-        "average": tastes,  # over the latest trajectories
         "samples": (float64, TRAJECTORIES, tastes[1]),  # at the end of each trajectory
-        "work": (float64, shown, 8 * LANES),
+        "work": (float64, shown, WORK),
+        # The prior.
+        "means": (float64, coordinates),
+        "precisions": (float64, coordinates),
         # The space.
-        "medians": (float64, SCALES),  # the logs of the scales at the middle of their priors
-        "labels": (int64, chromosomes * labelled, 2),  # a position, and its first cell's vector
-        "axes": (int64, axes),  # positions
-        "units": (float64, axes),  # one level, as a share of the range
-        "cyclic": (float64, axes),  # 1 or 0
+        **decoding_parts(scaled, clauses, terms, runs),  # into levels that are evenly spaced
+        "labels": (int64, chromosomes * labelled, 2),  # a position, and its first cell
+        "counts": (int64, labelled),
+        "positions": (int64, ordered),
+        "units": (float64, ordered),  # a level is an even level times this, less the middle
+        "middles": (float64, ordered),
+        "bounds": (float64, ordered, 2),
+        "cyclic": (float64, ordered),  # 1 or 0
+        "sloped": (float64, ordered),  # 1 or 0
         # Observations: designs from the best down, in tiers whose members tie.
         "sizes": (int64, memory),
         "rounds": (int64, memory),
         "shares": (float64, memory, shown),  # the weight of each design's win over the lower tiers
+        "lucks": (float64, memory, shown),  # the chance of that win in a slip
         "ends_tier": (int64, memory, shown),
+        "marks": (int64, memory, shown),  # fingerprints
         "changes": (int64, memory, shown),  # the unordered genes that differ from the first design
         "changed": (int64, memory, shown, chromosomes * labelled, 2),  # its cell and the first's
         "levels": (float64, memory, shown, axes),
+        # Scratch space.
+        "multipliers": (uint64, chromosomes * genes + LANES),
+        "values": (float64, chromosomes * genes + LANES),
+        "cells": (int64, 2, chromosomes * labelled),
         "order": (int64, shown),
         "verdicts": (float64, shown),
         "judged": (int64, shown, chromosomes * genes),
@@ -91,96 +125,13 @@ def _declare(
 MODEL = Layout("Model", _declare)
 
 
-def first_values(alleles: Array, kinds: Array, varies: Array, chromosomes: int) -> dict[str, Any]:
-    """The sizes and constants of `MODEL` for a space, other than `shown` and `memory`."""
-    counts, ordered = np.tile(alleles, chromosomes), is_scale(np.tile(kinds, chromosomes))
-    labels, axes = np.flatnonzero(~ordered), np.flatnonzero(ordered & np.tile(varies, chromosomes))
-    metric = new_metric(alleles, kinds, chromosomes)[:, axes]
-    medians = np.array(_LOG_MEDIANS)
-    # A shared taste moves all chromosomes at once, so in long designs its prior is kept smaller.
-    medians[SHARED] -= log(max(len(labels) / 20, 1.0))
-    medians[STEEPNESS] -= log(max(len(axes), 1.0))
-    return {
-        "chromosomes": chromosomes,
-        "genes": len(alleles),
-        "labelled": len(labels) // chromosomes,
-        "alleles": int(counts[labels].sum()) // chromosomes,
-        "ordered": len(axes) // chromosomes,
-        "medians": medians,
-        "tilt": 1.2 / math.sqrt(max(len(axes), 1)),
-        "labels": np.c_[labels, LANES * (counts[labels].cumsum() - counts[labels])],
-        "axes": axes,
-        "units": metric[0],
-        "cyclic": metric[1] > 0,
-    }
+@macro
+def axes_of(model: Model, vectors: Array) -> Array:
+    """A row for each axis, of a position, a taste, or anything laid out like one."""
+    return rows_view(vectors, len(vectors) - model.head.axes * AXIS, model.head.axes, AXIS)
 
 
 @inline
-def centres_start(model: Model) -> int:
-    """Where the centres begin within a taste. The weights follow them."""
-    return LANES * model.head.chromosomes * model.head.alleles
-
-
-@inline
-def _sort_by_score(scores: Array, order: Array) -> int:
-    """List the designs that have a score, from the best down, and count them."""
-    count = 0
-    for row in range(len(scores)):
-        if not math.isnan(scores[row]):
-            at = count
-            while at and scores[order[at - 1]] < scores[row]:
-                order[at], at = order[at - 1], at - 1
-            order[at], count = row, count + 1
-    return count
-
-
-@kernel
-def observe(state: Array, shown: Array, scores: Array) -> None:
-    """Record that each design beat all those of a lower score. NaN leaves a design out."""
-    model, (rows, _) = parts_of(MODEL, state), as_rows(shown)
-    order, slot = model.order, model.head.recorded % model.head.memory
-    size = _sort_by_score(scores, order)
-    if not size or scores[order[0]] == scores[order[size - 1]]:
-        return
-    model.head.recorded += 1
-    model.sizes[slot], model.rounds[slot] = size, model.head.round
-    first, tier_start = rows[order[0]], 0
-    for k in range(size):
-        design, changes = rows[order[k]], 0
-        for label in model.labels:
-            at, cells = label[0], label[1]
-            if design[at] != first[at]:
-                model.changed[slot, k, changes, 0] = cells + LANES * design[at]
-                model.changed[slot, k, changes, 1] = cells + LANES * first[at]
-                changes += 1
-        model.changes[slot, k] = changes
-        for axis, at in enumerate(model.axes):
-            model.levels[slot, k, axis] = design[at] * model.units[axis]
-        ends = k == size - 1 or scores[order[k + 1]] < scores[order[k]]
-        model.ends_tier[slot, k] = ends
-        if ends:
-            # Many ties that all beat a few share those few's luck, and so count for less.
-            share = min(1.0, 2 * (size - 1 - k) / (k - tier_start + 2))
-            for member in range(tier_start, k + 1):
-                model.shares[slot, member] = share
-            tier_start = k + 1
-
-
-@kernel
-def observe_dislikes(
-    state: Array, alleles: Array, shown: Array, verdicts: Array, rng: Stream
-) -> None:
-    """Record that a round's disliked designs lost to those that were merely not picked.
-
-    If all were disliked, they lost to a random design.
-    """
-    model, (size, chromosomes, genes), all_disliked = parts_of(MODEL, state), shown.shape, True
-    judged = designs_view(model.judged, 0, size, chromosomes, genes)
-    copy_row(flat_view(shown, 0, shown.size), flat_view(judged, 0, shown.size))
-    for k, verdict in enumerate(verdicts):
-        model.verdicts[k] = math.nan if verdict > 0 else verdict
-        all_disliked &= verdict < 0
-    if all_disliked:
-        randomise_designs(judged[size - 1 :], alleles, rng)
-        model.verdicts[size - 1] = 0.0
-    observe(state, judged, model.verdicts)
+def is_wide(model: Model) -> bool:
+    """Whether the ordered genes are too many to be axes."""
+    return model.head.axes < model.head.ordered

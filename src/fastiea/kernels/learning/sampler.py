@@ -22,15 +22,15 @@ from fastiea.kernels.compiler.simd import (
 )
 from fastiea.kernels.compiler.views import stack_array
 from fastiea.kernels.designs.operators import copy_row
-from fastiea.kernels.learning.model import MODEL, PER_AXIS, SCALES, TRAJECTORIES, Model
-from fastiea.kernels.learning.posterior import (
-    GRADIENT,
-    INERTIA,
-    VALUE,
-    add_to,
-    evaluate,
-    fill_taste,
+from fastiea.kernels.learning.likelihood import CURVATURE, GRADIENT, VALUE, add_to
+from fastiea.kernels.learning.model import (
+    CENTRE_PRECISION,
+    MODEL,
+    SCALES,
+    TRAJECTORIES,
+    Model,
 )
+from fastiea.kernels.learning.posterior import evaluate, fill_taste
 from fastiea.kernels.random.elementary import quick_exp
 from fastiea.kernels.random.splitmix import (
     STRIDE,
@@ -43,6 +43,7 @@ from fastiea.kernels.random.splitmix import (
 
 _FIRST_STEP, _LONGEST_STEP = 0.25, 0.5
 _ACCEPTANCE = 0.75
+_TRUSTING = 5  # trajectories
 
 
 @inline
@@ -55,28 +56,18 @@ def _normals(counters: Word) -> Any:
 def start_chains(state: Array, rng: Stream) -> None:
     """Start near the middle of the prior."""
     model, counters = parts_of(MODEL, state), counters_at(advance(rng), 0)
-    centres = len(model.position) - PER_AXIS * len(model.axes) * LANES
-    for at in range(0, len(model.position), LANES):
-        drawn = _normals(counters)
-        is_centre = centres <= at < centres + len(model.axes) * LANES
-        store(
-            model.position,
-            at,
-            0.5 + drawn * 0.25 if is_centre else drawn * (0.5 if at < SCALES * LANES else 1.0),
-        )
+    for k, precision in enumerate(model.precisions):
+        deviation = 1 / math.sqrt(precision or CENTRE_PRECISION)  # a circle's prior is flat
+        drawn = _normals(counters) * deviation * (0.5 if k < SCALES else 1.0)
+        store(model.position, k * LANES, drawn + model.means[k])
         counters += STRIDE + STRIDE
     store(model.steps, 0, splat(_FIRST_STEP))
 
 
 @inline
 def _trajectory(model: Model, value: Any, leaps: int, adapting: bool, key: Word) -> Any:
-    """One proposal for each chain. `inertia` holds its inverse square root. Returns the value."""
-    position, gradient, momentum, reach = (
-        model.position,
-        model.gradient,
-        model.momentum,
-        model.inertia,
-    )
+    """One proposal for each chain. `mass` holds its inverse square root. Returns the value."""
+    position, gradient, momentum, reach = model.position, model.gradient, model.momentum, model.mass
     counters = counters_at(key, 0)
     step, coin = (
         load(model.steps, 0) * (0.75 + 0.5 * to_units(mix(counters))),
@@ -90,8 +81,6 @@ def _trajectory(model: Model, value: Any, leaps: int, adapting: bool, key: Word)
         store(model.departure, at, load(position, at))
         store(model.departure_gradient, at, load(gradient, at))
         energy += drawn * drawn * 0.5
-    for at in range(0, len(model.path), LANES):
-        store(model.path, at, splat(0.0))
     arrival = value
     for leap in range(leaps):
         kick = step if leap else step * 0.5
@@ -100,8 +89,6 @@ def _trajectory(model: Model, value: Any, leaps: int, adapting: bool, key: Word)
             store(momentum, at, speed)
             add_to(position, at, step * load(reach, at) * speed)
         arrival = evaluate(model, int64(VALUE if leap == leaps - 1 else GRADIENT))
-        for at in range(0, len(model.path), LANES):
-            add_to(model.path, at, load(model.taste, at))
     gain = energy + arrival
     for at in range(0, len(position), LANES):
         speed = load(momentum, at) + step * 0.5 * load(reach, at) * load(gradient, at)
@@ -112,12 +99,6 @@ def _trajectory(model: Model, value: Any, leaps: int, adapting: bool, key: Word)
         store(position, at, where(accepted, load(position, at), load(model.departure, at)))
         store(gradient, at, where(accepted, load(gradient, at), load(model.departure_gradient, at)))
     fill_taste(model)
-    for at in range(0, len(model.path), LANES):
-        store(
-            model.path,
-            at,
-            where(accepted, load(model.path, at) * (1.0 / leaps), load(model.taste, at)),
-        )
     if adapting:
         factor = quick_exp((chance - _ACCEPTANCE) * 0.6)
         store(model.steps, 0, minimum(load(model.steps, 0) * factor, _LONGEST_STEP))
@@ -143,19 +124,23 @@ def _rescue(model: Model, value: Any) -> bool:
 
 @kernel
 def advance_chains(state: Array, leaps: int, adapting: bool, rng: Stream) -> None:
-    """Move every chain on. Leaves `samples`, and the mean taste along the way in `average`."""
+    """Move every chain on, and leave `samples`.
+
+    While `adapting`, the first trajectories take the latest answer to be no slip. Otherwise a chain
+    that it surprises would feel no pull toward any taste that explains it.
+    """
     model = parts_of(MODEL, state)
-    value = evaluate(model, int64(INERTIA if adapting else VALUE))
-    if adapting and _rescue(model, value):
-        value = evaluate(model, int64(INERTIA))
-    for at in range(0, len(model.inertia) if adapting else 0, LANES):
-        store(model.inertia, at, 1.0 / square_root(load(model.inertia, at)))
-    for at in range(0, len(model.average), LANES):
-        store(model.average, at, splat(0.0))
+    trusting = _TRUSTING if adapting and model.head.recorded else 0
+    model.head.trusted = (model.head.recorded - 1) % model.head.memory if trusting else -1
+    value = evaluate(model, int64(VALUE | CURVATURE if adapting else VALUE))
+    if adapting:
+        if _rescue(model, value):
+            value = evaluate(model, int64(VALUE | CURVATURE))
+        for at in range(0, len(model.mass), LANES):
+            store(model.mass, at, 1.0 / square_root(load(model.mass, at)))
     for k in range(TRAJECTORIES):
+        if k == trusting > 0:
+            model.head.trusted = -1
+            value = evaluate(model, int64(VALUE))
         value = _trajectory(model, value, leaps, adapting, advance(rng))
         copy_row(model.taste, model.samples[k])
-        # The first trajectory sets out from the posterior before the latest answer.
-        share = (2.0 if k else 1.0) / (2 * TRAJECTORIES - 1)
-        for at in range(0, len(model.average), LANES):
-            add_to(model.average, at, load(model.path, at) * share)

@@ -7,8 +7,10 @@ call them. These give the same bits everywhere.
 import math
 from typing import Any
 
+import numpy as np
 from numba import uint64
 
+from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.jit import inline, short_kernel
 from fastiea.kernels.compiler.simd import bits_of, from_bits, maximum, minimum
 
@@ -112,3 +114,16 @@ def cos_of_turn(turn: float) -> float:
 def power(base: float, exponent: float) -> float:
     """`base ** exponent`, for a base >= 0 and an exponent > 0."""
     return exp(log(base) * exponent)
+
+
+def exp_each(values: Array) -> Array:
+    """`exp` of a whole array. NumPy's own differs in its last bits between CPUs."""
+    results = np.array(values, np.float64, order="C")
+    _exp_in_place(results.reshape(-1))
+    return results
+
+
+@short_kernel
+def _exp_in_place(values: Array) -> None:
+    for k, value in enumerate(values):
+        values[k] = exp(value)
