@@ -3,7 +3,7 @@
 import dataclasses
 
 from fastiea._support.aliases import Array
-from fastiea.algorithms.model import is_too_wide, new_learner, record_answer
+from fastiea.algorithms.model import new_learner, record_answer
 from fastiea.algorithms.prior import Prior
 from fastiea.algorithms.protocol import Algorithm
 from fastiea.kernels.compiler.layout import parts_of
@@ -43,7 +43,7 @@ class PreferenceLearner(Algorithm):
 
     def new_state(self, space: Space, rounds: int) -> Array:
         memory = min(_OBSERVATIONS_A_ROUND * rounds, learner.MEMORY)
-        return new_learner(space, self.size, memory, self.prior, wide=is_too_wide(space))
+        return new_learner(space, self.size, memory, self.prior)
 
     start = staticmethod(learner.learner_start)
     step = staticmethod(learner.learner_step)

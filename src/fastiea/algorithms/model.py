@@ -23,30 +23,11 @@ from fastiea.spaces.catalogue import Catalogue
 from fastiea.spaces.levels import even_scales
 from fastiea.spaces.space import Space
 
-K = {}
-H = dict(
-    own=0.15,
-    wown=0.7,
-    steep=50,
-    wsteep=1.0,
-    slopes=0.7,
-    softslopes=3,
-    wslopes=1.5,
-    blunt=0,
-    wblunt=1.1,
-    disp=0.33,
-    wdisp=0.8,
-    forget=-5,
-    slip=0.015,
-    wslip=1.2,
-    tilt=1.2,
-)
-
 _MOST_AXES, _MOST_NORMALS = 100, 16  # the second in one chromosome, where they are all it has
 _PER_AXIS = model.AXIS // LANES
 
 
-def is_too_wide(space: Space) -> bool:
+def _is_too_wide(space: Space) -> bool:
     """Whether a search climbs sooner by `kernels.learning.wide` than by modelling each scale."""
     scales = is_scale(space.kinds)
     latent = scales.sum() > _MOST_NORMALS and _levels(space)[2][scales].all()
@@ -55,9 +36,13 @@ def is_too_wide(space: Space) -> bool:
 
 
 def new_model(
-    space: Space, size: int, memory: int, prior: Prior | None = None, *, wide: bool = False
+    space: Space, size: int, memory: int, prior: Prior | None = None, *, searching: bool = True
 ) -> Array:
-    """A model that has seen nothing, with room for `memory` observations of `size` designs."""
+    """A model that has seen nothing, with room for `memory` observations of `size` designs.
+
+    Unless it is for `searching`, it is wary, and has an axis for every scale.
+    """
+    wide = searching and _is_too_wide(space)
     kinds, counts, varies, units, middles, belled = (
         np.tile(each, space.chromosomes)
         for each in (space.kinds, space.alleles, space.varies, *_levels(space))
@@ -78,7 +63,7 @@ def new_model(
         shown=size,
         memory=memory,
         trusted=-1,
-        tilt_scale=H["tilt"] / math.sqrt(len(ordered)) if tilted else 0.0,
+        tilt_scale=1.2 / math.sqrt(len(ordered)) if tilted else 0.0,
         labels=np.c_[labels, model.FIRST_CELL + LANES * (counts[labels].cumsum() - counts[labels])],
         counts=labelled,
         positions=ordered,
@@ -91,7 +76,7 @@ def new_model(
     )
     parts = parts_of(model.MODEL, state)
     if prior is None:
-        _expect_anyone(parts)
+        _expect_anyone(parts, wary=not searching)
     else:
         prior.require(space)
         if len(prior.means) != len(parts.means) + _PER_AXIS * len(ordered) * wide:
@@ -107,24 +92,32 @@ def centres_of(parts: Any) -> slice:
     return slice(len(parts.means) - int(parts.head["axes"]) * _PER_AXIS, None, _PER_AXIS)
 
 
-def _expect_anyone(parts: Any) -> None:
-    """The prior without a crowd. Each scale is log-normal, with a median and a width."""
+def _expect_anyone(parts: Any, wary: bool) -> None:
+    """The prior without a crowd. Each scale is log-normal, with a median and a width.
+
+    A search gains by taking answers at their word, since the next round can put it right. A claim
+    gets no such chance, so a `wary` prior is wider, and expects more genes not to matter.
+    """
     labels, axes = len(parts.labels), int(parts.head["axes"])
     # Fine scales alone are mostly tuned with care. Among labels, a scale weighs about as one does.
     share = labels / max(labels + axes, 1)
-    steepness = H["steep"] * max(1 - share, 0.1) * max(1 - share, 0.1) / math.sqrt(max(axes, 1))
+    steepness = 50 * max(1 - share, 0.1) * max(1 - share, 0.1) / math.sqrt(max(axes, 1))
     laws = {
         # A shared taste moves all chromosomes at once, so in long designs it is kept smaller.
         model.SHARED: (0.45 / max(labels / 20, 1), 1.0),
-        model.OWN: (1.16, H["wown"]),
-        model.STEEPNESS: (steepness, H["wsteep"]),
-        model.SLOPES: (H["slopes"] + 2 * share, H["wslopes"]),
-        model.BLUNTNESS: (1.0, H["wblunt"]),
-        model.DISPARITY: (H["disp"], H["wdisp"]),
+        model.OWN: (1.16, 0.7),
+        model.STEEPNESS: (steepness, 1.0),
+        model.SLOPES: (0.7 + 2 * share, 1.5),
+        model.BLUNTNESS: (1.0, 1.1),
+        # With few genes, it costs few rounds to find out that one does not matter.
+        model.DISPARITY: (min(0.9 / math.sqrt(max(labels + axes, 1)), 0.6), 1.0),
         model.COHESION: (4.5, 2.5),
         model.FORGETTING: (0.007, 1.0),
-        model.SLIP: (H["slip"], H["wslip"]),
+        model.SLIP: (0.015, 1.2),
     }
+    if wary:
+        laws[model.OWN], laws[model.STEEPNESS] = (1.6, 0.9), (0.35 * steepness, 1.3)
+        laws[model.DISPARITY] = 0.8, 1.0
     parts.precisions[:] = 1
     for which, (median, width) in laws.items():
         parts.means[which], parts.precisions[which] = log(median), 1 / (width * width)
@@ -154,11 +147,12 @@ def _levels(space: Space) -> tuple[Array, Array, Array]:
 
 
 def new_learner(
-    space: Space, size: int, memory: int, prior: Prior | None, *, wide: bool = False
+    space: Space, size: int, memory: int, prior: Prior | None, *, searching: bool = True
 ) -> Array:
     """The learner's state, around a `new_model`."""
-    state = new_model(space, size, memory, prior, wide=wide)
+    state = new_model(space, size, memory, prior, searching=searching)
     parts = parts_of(model.MODEL, state)
+    wide = bool(parts.head["axes"] < len(parts.positions))
     return laid_out(
         LEARNER,
         "the learner's model",

@@ -99,8 +99,10 @@ def _searches() -> None:
         search, person = fi.Search(space, fi.PreferenceLearner()), fi.users.IdealPoint(space, ideal)
         search.observe(search.ask(), scores=person(search.ask()))
         search.tell(same=True)
+        search.regret()
         fi.simulate(space, fi.SGA(), person, runs=1, rounds=2)
-    fi.tasks.suite()
+    for task in fi.tasks.suite()[14:16]:  # these have rules
+        fi.simulate(task.space, fi.SGA(), task.user, runs=1, rounds=1)
     log_posterior(new_model(ruled, 2, 1), np.empty(LANES))
     compile_for(judging.judge_by_c, loop.JUDGE)
 

@@ -25,7 +25,9 @@ from fastiea.spaces.space import Space
 _MEMORY = 500  # answers
 _LEAPS = 20
 _GENTLE_START, _LATER_STRIDE = 30, 10  # answers: the chains move after each, and then after so many
-_ODDS_OF_A_TASTE = 3.0  # before any answer, against picking at random
+
+# Before any answer, the odds that a person does not pick at random. A claim asks for more evidence.
+_ODDS_FOR_A_FORECAST, _ODDS_FOR_A_CLAIM = 30.0, 3.0
 
 
 class Effort(NamedTuple):
@@ -49,11 +51,11 @@ class Chains:
     def __init__(self, space: Space, answers: list[Showing], prior: Prior | None, rng: Rng) -> None:
         size = max((len(each.designs) for each in answers), default=1)
         self.space, self.rng = space, rng
-        self.state = new_learner(space, size, 2 * len(answers) + 1, prior)
+        self.state = new_learner(space, size, 2 * len(answers) + 1, prior, searching=False)
         self.parts = parts_of(LEARNER, self.state)
         self.model = parts_of(MODEL, self.parts.model)
-        self.odds_of_a_taste = _ODDS_OF_A_TASTE
-        """By how much better than chance each pick was foreseen, from the answers before it."""
+        self.foresight = 1.0
+        """The Bayes factor of a taste over chance: how well each pick was foreseen, multiplied."""
         sampler.start_chains(self.parts.model, rng)
         self.advance()
         for count, answer in enumerate(answers, 1):
@@ -87,7 +89,7 @@ class Chains:
             chances = self.chances(self.model.samples, designs)
             tied = answer.step_scores() == answer.step_scores().max()
             foreseen = chances[tied].mean() * len(designs)
-            self.odds_of_a_taste = min(self.odds_of_a_taste * foreseen, 1e100)
+            self.foresight = min(self.foresight * foreseen, 1e100)
             self.parts.pick[:] = designs[answer.picks[0]].ravel()
         if answer.picks or answer.same:
             record_answer(self.parts.model, designs, answer.step_scores())
@@ -109,7 +111,7 @@ class Posterior:
     ) -> None:
         self.space, self.answers = space, answers
         self.chains = chains = Chains(space, answers, prior, rng)
-        self.chance_of_a_taste = chains.odds_of_a_taste / (1 + chains.odds_of_a_taste)
+        self.chance_of_a_taste = 1 - 1 / (1 + _ODDS_FOR_A_CLAIM * chains.foresight)
         memory.require(32 * effort.sampling * chains.model.samples.size, "the samples of the taste")
         if isinstance(space, Catalogue) and not any(each.picks for each in answers):
             chains.parts.pick[:] = space.designs[0]
@@ -130,7 +132,8 @@ class Posterior:
     def predict(self, designs: Array) -> Array:
         """The chance that each design is picked first."""
         chances = self.chains.chances(self.samples, designs)
-        return self.chance_of_a_taste * chances + (1 - self.chance_of_a_taste) / len(designs)
+        doubt = 1 / (1 + _ODDS_FOR_A_FORECAST * self.chains.foresight)
+        return (1 - doubt) * chances + doubt / len(designs)
 
     def favourites(self, samples: Array, locks: Array | None = None) -> tuple[Array, Array]:
         """The utility and the levels of each sample's best design, under the rules and `locks`."""

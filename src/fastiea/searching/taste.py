@@ -20,6 +20,7 @@ from fastiea.users.ideal import DistanceUser
 
 _LISTED_LEVELS, _SAMPLED_LEVELS = 50, 21
 _TILTS, _RANDOM_DESIGNS = 4, 256
+_HALF_LOSSES = 20, 90  # points, at which a loss that levels off is half of its limit
 
 # The normal error, in logits, that sways a choice among so many designs as the model's own does.
 # Near a tie it is E[max of n normals] / (1 - 1/n); real rounds have fewer close contenders.
@@ -91,8 +92,12 @@ class FittedTaste:
         return rows
 
     def chance_of_mattering(self, profile: Profile) -> float:
-        """That a gene's labels differ by 10 points, or by a quarter of an average gene's range."""
-        return float(np.mean(np.ptp(profile.points, axis=1) > min(10, 50 / len(self.profiles))))
+        """That a gene's labels differ by over a fifth as much as an average gene's."""
+        return float(np.mean(np.ptp(profile.points, axis=1) > self._usual_ranges / 5))
+
+    @functools.cached_property
+    def _usual_ranges(self) -> Array:
+        return np.mean([np.ptp(each.points, axis=1) for each in self.profiles], axis=0)
 
     def regret(self, design: Array, locks: Array | None, confidence: float) -> float:
         """The points by which the best design under `locks` may beat this one."""
@@ -174,7 +179,14 @@ class FittedTaste:
         squares = squares[:, None] + self._weights[:, axis, None] * (new * new - old * old)
         leans = leans[:, None] + self._tilts[:, axis, None] * (new - old)[..., None]
         distances = np.sqrt(np.maximum(squares, 0) + np.square(leans).sum(2))
-        return self._slopes[:, axis, None] * levels - distances
+        utilities = self._slopes[:, axis, None] * levels - distances
+        losses = utilities.max(1, keepdims=True) - utilities
+        # Answers give the order of designs, but hardly how much worse the far ones are. So in a
+        # quarter of the samples a loss levels off, as it does around a peak; 100 stays 100.
+        some = losses[::4]
+        halves = np.square(np.linspace(*_HALF_LOSSES, len(some)))[:, None]
+        some[:] = some * some / (some * some + halves) * (100 + halves / 100)
+        return -losses
 
     def _mean_cone(self) -> tuple[Array, Array, Array]:
         """The ideal point, weights and tilts of a quadratic form near the samples' mean one."""

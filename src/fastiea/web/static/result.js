@@ -15,7 +15,8 @@ async function showTaste(view) {
   const lines = await query("taste");
   const rows = lines.map(({ gene, label, chromosomes, points, sure }) => {
     const bar = make("meter", { max: lines[0].points, value: points, title: "How much it matters" });
-    return row(gene + partsText(view, chromosomes), `${sure ? "" : "perhaps "}${label}`, bar);
+    const verdict = label === null ? "may not matter" : `${sure ? "" : "perhaps "}${label}`;
+    return row(gene + partsText(view, chromosomes), verdict, bar);
   });
   $("taste").replaceChildren(...rows);
 }
