@@ -162,7 +162,7 @@ def serve_trademark_finder(
     """Serve the Trademark Finder until Ctrl-C."""
     settings = Options(title="Trademark Finder", part="Letter", reopens=True, **options)
     with listening(port) as listener, contextlib.closing(Gallery()) as gallery:
-        print("Starting. The first time, it is compiling, for about 15 seconds", flush=True)
+        print("Starting. The first time, it is compiling, for about half a minute", flush=True)
         finder = Finder(folder or FOLDER, word, algorithm, gallery, settings)
         with contextlib.closing(finder), contextlib.suppress(KeyboardInterrupt):
             Site(finder, gallery).run(listener, open_browser, until_finished=False)

@@ -12,17 +12,19 @@ try:
     from numba.core.codegen import JITCodeLibrary
     from numba.core.compiler import Compiler
     from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.datamodel.models import ArrayIterator as ArrayIteratorModel
     from numba.core.imputils import impl_ret_borrowed, lower_constant
     from numba.core.registry import CPUDispatcher
     from numba.core.sigutils import normalize_signature
     from numba.core.types import CompileResultWAP
-    from numba.core.typing.templates import AttributeTemplate
+    from numba.core.typing.templates import AttributeTemplate, infer_global, make_overload_template
     from numba.np.arrayobj import populate_array
 except ImportError as error:
     raise ImportError(f"{error}. {ADVICE}") from error
 
 __all__ = [
     "ADVICE",
+    "ArrayIteratorModel",
     "AttributeTemplate",
     "CPUDispatcher",
     "CompileResultWAP",
@@ -31,7 +33,9 @@ __all__ = [
     "cgutils",
     "global_compiler_lock",
     "impl_ret_borrowed",
+    "infer_global",
     "lower_constant",
+    "make_overload_template",
     "normalize_signature",
     "populate_array",
 ]

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, cast
 
 import numba
-from numba.extending import register_jitable
 
 from fastiea.kernels.compiler.cache import KernelCache
 from fastiea.kernels.compiler.internals import (
@@ -16,6 +15,8 @@ from fastiea.kernels.compiler.internals import (
     CompileResultWAP,
     CPUDispatcher,
     global_compiler_lock,
+    infer_global,
+    make_overload_template,
     normalize_signature,
 )
 from fastiea.kernels.compiler.linking import HelperCompiler
@@ -101,6 +102,28 @@ class _Kernel(CPUDispatcher):
         return self.__qualname__  # pickle by name, so that another process uses the disk cache
 
 
+class _ByArgumentTypes(dict[Any, Any]):
+    """A helper's compiled forms. The last part of Numba's key for one is its caller's options.
+
+    A helper inherits none of those, so it would only be compiled again for each kind of caller.
+    """
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(key[:-1])
+
+    def __setitem__(self, key: Any, compiled: Any) -> None:
+        super().__setitem__(key[:-1], compiled)
+
+
+def _jitable[F: Callable[..., Any]](function: F, *, forceinline: bool) -> F:
+    """Numba's `register_jitable`, but compiled just once for each signature."""
+    options = _HELPER_OPTIONS | {"forceinline": forceinline}
+    template = make_overload_template(function, lambda *_, **__: function, options, False, "never")
+    template._impl_cache = _ByArgumentTypes()
+    infer_global(function, numba.types.Function(template))
+    return function
+
+
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """An entry point that may run long, and so releases the GIL."""
     return cast(F, _Kernel(function, nogil=True))
@@ -113,12 +136,12 @@ def short_kernel[F: Callable[..., Any]](function: F) -> F:
 
 def helper[F: Callable[..., Any]](function: F) -> F:
     """A function that only compiled code calls."""
-    return cast(F, register_jitable(**_HELPER_OPTIONS)(function))
+    return _jitable(function, forceinline=False)
 
 
 def inline[F: Callable[..., Any]](function: F) -> F:
     """A helper that is always merged into its caller."""
-    return cast(F, register_jitable(**_HELPER_OPTIONS | {"forceinline": True})(function))
+    return _jitable(function, forceinline=True)
 
 
 def macro[F: Callable[..., Any]](function: F) -> F:

@@ -5,9 +5,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_model
 
-from fastiea.kernels.compiler.internals import cgutils, impl_ret_borrowed, populate_array
+from fastiea.kernels.compiler.internals import (
+    ArrayIteratorModel,
+    cgutils,
+    impl_ret_borrowed,
+    populate_array,
+)
 
 
 def address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: Any) -> Any:
@@ -132,3 +137,26 @@ def pinned(_: Any, array: Any) -> Any:
         return impl_ret_borrowed(context, builder, array, view._getvalue())
 
     return array(array), emit
+
+
+class _Rows(types.ArrayIterator):
+    def __init__(self, array: Any) -> None:
+        self.array_type = array
+        types.SimpleIteratorType.__init__(self, f"rows({array})", array.copy(ndim=array.ndim - 1))
+
+
+register_model(_Rows)(ArrayIteratorModel)
+
+
+@intrinsic
+def each_row(_: Any, array: Any) -> Any:
+    """Iterate over a C-contiguous array's rows.
+
+    Numba's own loop forgets that they are contiguous, and so compiles their callees a second time.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        rows = context.get_function("getiter", types.ArrayIterator(array)(array))
+        return rows(builder, args)
+
+    return _Rows(array)(array), emit

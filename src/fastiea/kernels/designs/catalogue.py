@@ -15,7 +15,7 @@ from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.bits.hashing import same_row
 from fastiea.kernels.compiler.jit import helper, inline, kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
-from fastiea.kernels.compiler.views import array_at, flat_view, retyped, stack_array
+from fastiea.kernels.compiler.views import array_at, each_row, flat_view, retyped, stack_array
 from fastiea.kernels.designs.freshness import DISTINCT, GUARD, UNSEEN, Guarding, claim, is_fresh
 from fastiea.kernels.designs.guard import (
     ADMIT_FIRST,
@@ -73,7 +73,7 @@ def measure_block(catalogue: Any, block: int, point: Array, squares: Array) -> N
 def _measure_blocks(catalogue: Any, guard: Any, rows: Array) -> None:
     """Leave each row's point in `values`, and its least distance to each block in `nearest`."""
     squares = stack_array(BLOCK, np.float32)
-    for place, design in enumerate(rows):
+    for place, design in enumerate(each_row(rows)):
         point = retyped(guard.values[place], np.float32)
         for feature, unit in enumerate(catalogue.units):
             point[feature] = design[feature] * unit
@@ -147,7 +147,7 @@ def _admit_first(guarding: Guarding, shown: Array, rng: Stream) -> int:
     begin_search(guarding, shown, rng)
     guard.head.judged = False  # an algorithm's state may follow from this round, but not verdicts
     guard.in_round[:] = 0
-    for place, design in enumerate(rows):
+    for place, design in enumerate(each_row(rows)):
         found = place < rules.head.given
         for _ in range(_RANDOM_TRIES):
             if not found:
@@ -155,7 +155,7 @@ def _admit_first(guarding: Guarding, shown: Array, rng: Stream) -> int:
                 found = _may_show(rules, guard, guarding.verdicts, design, int64(DISTINCT))
         if not found:  # so few are left that each is looked at, and kept with a fair chance
             seen = 0
-            for item in items:
+            for item in each_row(items):
                 if _may_show(rules, guard, guarding.verdicts, item, int64(DISTINCT)):
                     seen += 1
                     if not to_index(advance(rng), seen):
@@ -171,7 +171,9 @@ def _settle(guarding: Guarding, shown: Array, rng: Stream) -> int:
     catalogue, rows, verdicts = catalogue_of(rules), as_rows(shown)[0], guarding.verdicts
     freshness, features, unsettled = guard.head.freshness, catalogue.head.features, 0
     guard.in_round[:] = 0
-    for place, design in enumerate(rows):  # a design that is an item already stays that one
+    for place, design in enumerate(
+        each_row(rows)
+    ):  # a design that is an item already stays that one
         item = catalogue.designs[design[features]]
         if not same_row(design, item) and guard.head.anchored:
             item = guard.anchor

@@ -26,7 +26,7 @@ from fastiea.kernels.compiler.simd import (
     store_first,
     where,
 )
-from fastiea.kernels.compiler.views import flat_view, stack_array
+from fastiea.kernels.compiler.views import each_row, flat_view, stack_array
 from fastiea.kernels.random.elementary import as_floats, exp, log_of_normal, nearest
 
 
@@ -122,7 +122,7 @@ def mark_absent(parts: Any, designs: Array, out: Array, mark: Any) -> None:
     terms, genes = parts.term_table, uint64(parts.head.genes)
     for clause in range(parts.head.forbidden, parts.head.clauses):
         governed = uint64(parts.governed[clause])
-        for term in terms[parts.clause_starts[clause] : parts.clause_starts[clause + 1]]:
+        for term in each_row(terms[parts.clause_starts[clause] : parts.clause_starts[clause + 1]]):
             gene, runs, first = uint64(term[0]), _runs_of(parts, term), uint64(0)
             while first < uint64(len(designs)):
                 met = _meets(runs, designs[first + gene])

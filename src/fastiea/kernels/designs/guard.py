@@ -9,7 +9,7 @@ from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.bits.hashing import same_row
 from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import parts_of
-from fastiea.kernels.compiler.views import flat_view, stack_array
+from fastiea.kernels.compiler.views import each_row, flat_view, stack_array
 from fastiea.kernels.designs.decoding import fill_values, has_conditions
 from fastiea.kernels.designs.freshness import (
     ANY,
@@ -97,7 +97,7 @@ def _admit_first(guarding: Guarding, shown: Array, rng: Stream) -> int:
     begin_search(guarding, shown, rng)
     guard.head.judged = False  # an algorithm's state may follow from this round, but not verdicts
     found = True
-    for place, design in enumerate(rows):
+    for place, design in enumerate(each_row(rows)):
         apply_locks(rules, design)
         if place >= given and found and (rules.head.limited or not keeps_rules(rules, design)):
             found = find_anywhere(rules, guard, guarding.verdicts, design, int64(ANY), rng)

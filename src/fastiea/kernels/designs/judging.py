@@ -26,7 +26,7 @@ from fastiea.kernels.compiler.simd import (
     sum_floats,
     where,
 )
-from fastiea.kernels.compiler.views import flat_view, pinned, retyped
+from fastiea.kernels.compiler.views import each_row, flat_view, pinned, retyped
 from fastiea.kernels.designs.decoding import decoding_parts, fill_values
 from fastiea.kernels.designs.kinds import in_ranges
 from fastiea.kernels.designs.operators import as_rows
@@ -198,7 +198,7 @@ def judge_by_decoded_ideal(
     for first in range(0, len(rows), batch):
         designs = rows[first : first + batch]
         fill_values(parts, designs, parts.levels)
-        for k, design in enumerate(designs):
+        for k, design in enumerate(each_row(designs)):
             levels = flat_view(parts.levels, k * length, length + LANES)
             scores[first + k] = _closeness(parts, design, levels)
     add_noise(parts.head.noise, moment.rng, scores, utilities)

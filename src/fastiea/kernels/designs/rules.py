@@ -26,7 +26,7 @@ from fastiea.kernels.compiler.simd import (
     store_first,
     where,
 )
-from fastiea.kernels.compiler.views import flat_view, rows_view
+from fastiea.kernels.compiler.views import each_row, flat_view, rows_view
 from fastiea.kernels.designs.decoding import (
     decoding_parts,
     fill_values,
@@ -186,7 +186,7 @@ def normalise(rules: Any, rows: Array, confined: bool, rng: Stream) -> None:
                     counters += STRIDE
                 store_first(rows, at, count, as_words(levels))
     if rules.head.locked:
-        for design in rows:
+        for design in each_row(rows):
             impose(rules.locks, design)
     if has_conditions(rules):
         genes = flat_view(rows, 0, rows.size)
@@ -220,7 +220,7 @@ def inherit_absent(rules: Any, rows: Array, donor: Array) -> None:
     """Give every gene that does not apply the donor's allele, so that it makes no difference."""
     genes = flat_view(rows, 0, rows.size)
     mark_absent(rules, genes, genes, int64(-1))
-    for design in rows:
+    for design in each_row(rows):
         for at in range(len(design)):
             design[at] = donor[at] if design[at] < 0 else design[at]
 

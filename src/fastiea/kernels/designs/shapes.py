@@ -9,6 +9,7 @@ from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.jit import inline, short_kernel
 from fastiea.kernels.compiler.layout import Layout, parts_of
 from fastiea.kernels.compiler.simd import LANES
+from fastiea.kernels.compiler.views import each_row
 from fastiea.kernels.designs.decoding import decoding_parts, fill_values
 from fastiea.kernels.designs.judging import Moment, add_noise
 from fastiea.kernels.designs.operators import as_rows
@@ -90,7 +91,7 @@ def judge_by_shape(
 ) -> None:
     """Take the losses from 100; then add noise, or on a slip replace the scores."""
     parts, rows = parts_of(SHAPED, data), as_rows(shown)[0]
-    for k, design in enumerate(rows):
+    for k, design in enumerate(each_row(rows)):
         fill_values(parts, rows[k : k + 1], parts.levels)
         for axis, at in enumerate(parts.positions):
             offset = (parts.levels[at] - parts.ideal[axis]) * parts.units[axis]

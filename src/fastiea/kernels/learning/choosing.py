@@ -12,6 +12,7 @@ from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import helper, inline
 from fastiea.kernels.compiler.scalars import unpredictable
 from fastiea.kernels.compiler.simd import LANES, load, maximum, minimum, splat, store, sum_floats
+from fastiea.kernels.compiler.views import each_row
 from fastiea.kernels.designs.operators import copy_row
 from fastiea.kernels.designs.rules import keeps_rules, make_proper
 from fastiea.kernels.learning.guessing import appraise, change_labels, sampled
@@ -69,7 +70,7 @@ def _usual_reach(parts: Any, model: Model, size: int, rng: Stream) -> float:
     """A share of the posterior's width, but enough that a noisy person can tell the difference."""
     reach = min(_REACH / math.sqrt(model.head.axes), _LONGEST_REACH if size > 2 else _PAIR_REACH)
     squares = splat(0.0)
-    for taste in model.samples:
+    for taste in each_row(model.samples):
         sample, other = to_index(advance(rng), SAMPLES), to_index(advance(rng), SAMPLES)
         _step_levels(parts, model, sample, other, reach)
         change = axes_utility(model, taste, parts.levels, model.work[0])
@@ -141,7 +142,7 @@ def fill_round(parts: Any, model: Model, rows: Array, kept: int, count: int) -> 
     """After the `kept` rows, in turn the one of `count` candidates that promises the most."""
     candidates, worths, highest = parts.candidates, parts.worths, parts.highest
     highest[:] = _FAR_BELOW
-    for design in rows[:kept]:
+    for design in each_row(rows[:kept]):
         appraise(parts, model, model.samples, design, parts.scratch)
         _include(highest, parts.scratch)
     for row in range(kept, len(rows)):

@@ -21,7 +21,7 @@ from fastiea.kernels.compiler.simd import (
     store,
     sum_floats,
 )
-from fastiea.kernels.compiler.views import rows_view
+from fastiea.kernels.compiler.views import each_row, rows_view
 from fastiea.kernels.designs.decoding import has_conditions
 from fastiea.kernels.designs.fingerprints import fingerprint
 from fastiea.kernels.designs.kinds import is_scale, levels_to, onto_scale
@@ -66,7 +66,7 @@ def appraise(parts: Any, model: Model, samples: Array, design: Array, out: Array
     """Write a design's utility by each sample, and return their mean."""
     cells, total = model.cells[0], splat(0.0)
     measure(model, design, cells, parts.levels[: model.head.axes])
-    for k, taste in enumerate(samples):
+    for k, taste in enumerate(each_row(samples)):
         utility = axes_utility(model, taste, parts.levels, model.work[0])
         for cell in cells:
             utility += load(taste, cell)
@@ -86,7 +86,7 @@ def _average(parts: Any, samples: Array) -> None:
     """The mean of each number of a taste."""
     for k in range(len(parts.mean)):
         total = splat(0.0)
-        for taste in samples:
+        for taste in each_row(samples):
             total += load(taste, k * LANES)
         parts.mean[k] = sum_floats(total) / (LANES * len(samples))
 
@@ -108,14 +108,14 @@ def _ascend(
     parabolas' sum is never worse. That is Weiszfeld's method for a median.
     """
     for _ in range(sweeps):
-        for row, taste in enumerate(samples):
+        for row, taste in enumerate(each_row(samples)):
             axes_utility(model, taste, levels, parts.work[row])
             store(parts.work[row], DISTANCE, 1.0 / load(parts.work[row], DISTANCE))
         for k in range(model.head.axes):
             if rules.locks[model.positions[k]] != FREE:
                 continue
             rise = bend = splat(0.0)
-            for row, taste in enumerate(samples):
+            for row, taste in enumerate(each_row(samples)):
                 axis, work = axes_of(model, taste)[k], parts.work[row]
                 pull = pull_on(axis, offset_on(axis, levels[k], model.cyclic[k]), work)
                 rise += load(axis, SLOPE) - pull * load(work, DISTANCE)
@@ -123,7 +123,7 @@ def _ascend(
             level = levels[k] + sum_floats(rise) / (sum_floats(bend) + 1e-9)
             step = min(max(level, model.bounds[k, 0]), model.bounds[k, 1]) - levels[k]
             levels[k] += step
-            for row, taste in enumerate(samples):
+            for row, taste in enumerate(each_row(samples)):
                 axis = axes_of(model, taste)[k]
                 add_to(parts.work[row], LEAN, load(axis, TILT) * step)
                 add_to(parts.work[row], OTHER_LEAN, load(axis, OTHER_TILT) * step)
@@ -144,7 +144,7 @@ def change_labels(
 
     If `checked`, one that breaks a rule is left out.
     """
-    for k, label in enumerate(model.labels):
+    for k, label in enumerate(each_row(model.labels)):
         at, first = label[0], label[1]
         best, current, favourite = -math.inf, 0.0, 0
         for allele in range(gene_of(rules, at)[0]):
@@ -223,13 +223,13 @@ def find_guess(
 def _typical_utility(parts: Any, model: Model) -> float:
     """About the mean utility of a random design."""
     points, distances = 0.0, splat(0.0)
-    for k, label in enumerate(model.labels):
+    for k, label in enumerate(each_row(model.labels)):
         count = model.counts[k % len(model.counts)]
         for cell in range(label[1] // LANES, label[1] // LANES + count):
             points += parts.mean[cell] / count
-    for taste in model.samples[: len(model.samples) * (model.head.axes > 0)]:
+    for taste in each_row(model.samples[: len(model.samples) * (model.head.axes > 0)]):
         squares = load(taste, SQUARED_BLUNTNESS)
-        for k, axis in enumerate(axes_of(model, taste)):
+        for k, axis in enumerate(each_row(axes_of(model, taste))):
             centre = load(axis, CENTRE) * (1.0 - model.cyclic[k])
             squares += whole_weight(axis) * (centre * centre + _LEVEL_VARIANCE)
         distances += square_root(squares)

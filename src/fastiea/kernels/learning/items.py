@@ -13,7 +13,7 @@ from numba import int64
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import helper, inline
 from fastiea.kernels.compiler.simd import LANES, splat, store, sum_floats
-from fastiea.kernels.compiler.views import retyped, stack_array
+from fastiea.kernels.compiler.views import each_row, retyped, stack_array
 from fastiea.kernels.designs.catalogue import BLOCK, catalogue_of, measure_block
 from fastiea.kernels.designs.operators import copy_row
 from fastiea.kernels.designs.rules import in_box
@@ -70,9 +70,9 @@ def _take_mean_taste(parts: Any, model: Model) -> None:
     """Put it in every lane of `taste`. The tilts have no mean, so they add to the weights."""
     for k, mean in enumerate(parts.mean):
         store(model.taste, k * LANES, splat(mean))
-    for k, axis in enumerate(axes_of(model, model.taste)):
+    for k, axis in enumerate(each_row(axes_of(model, model.taste))):
         weights = splat(0.0)
-        for taste in model.samples:
+        for taste in each_row(model.samples):
             weights += whole_weight(axes_of(model, taste)[k])
         store(axis, WEIGHT, splat(sum_floats(weights) / (LANES * len(model.samples))))
         store(axis, TILT, splat(0.0))
@@ -82,7 +82,7 @@ def _take_mean_taste(parts: Any, model: Model) -> None:
 @inline
 def _centre_on(parts: Any, model: Model, taste: Array, lane: int, candidate: int) -> None:
     measure(model, parts.candidates[candidate], model.cells[0], parts.levels)
-    for k, axis in enumerate(axes_of(model, taste)):
+    for k, axis in enumerate(each_row(axes_of(model, taste))):
         axis[CENTRE + lane] = parts.levels[k]
 
 
@@ -102,7 +102,7 @@ def centre_on_items(parts: Any, model: Model, count: int, rng: Stream) -> None:
     for k in range(count):
         total += bounded_exp(weights[k] - top)
         weights[k] = total
-    for taste in model.samples:
+    for taste in each_row(model.samples):
         for lane in range(LANES):
             drawn, candidate = to_unit(advance(rng)) * total, 0
             while weights[candidate] < drawn:

@@ -8,7 +8,7 @@ from numba import uint64
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.jit import helper
 from fastiea.kernels.compiler.simd import LANES, load, store
-from fastiea.kernels.compiler.views import rows_view
+from fastiea.kernels.compiler.views import each_row, rows_view
 from fastiea.kernels.designs.decoding import fill_values, has_conditions, levels_at
 from fastiea.kernels.designs.kinds import CYCLIC, onto_scale
 from fastiea.kernels.designs.rules import FREE, gene_of
@@ -21,7 +21,7 @@ def measure(model: Model, design: Array, cells: Array, levels: Array) -> None:
     conditional = has_conditions(model)
     if conditional or len(levels):
         fill_values(model, rows_view(design, 0, 1, len(design)), model.values)
-    for k, label in enumerate(model.labels):
+    for k, label in enumerate(each_row(model.labels)):
         absent = conditional and math.isnan(model.values[uint64(label[0])])
         cells[k] = ABSENT if absent else label[1] + LANES * design[uint64(label[0])]
     for k in range(len(levels)):

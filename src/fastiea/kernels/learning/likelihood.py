@@ -17,6 +17,7 @@ from numba import uint64
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.jit import helper, inline
 from fastiea.kernels.compiler.simd import LANES, load, maximum, minimum, splat, square_root, store
+from fastiea.kernels.compiler.views import each_row
 from fastiea.kernels.learning.model import (
     CENTRE,
     FORGETTING,
@@ -73,7 +74,7 @@ def axes_utility(model: Model, taste: Array, levels: Array, work: Array) -> Any:
         return splat(0.0)
     squares, cyclic = load(taste, SQUARED_BLUNTNESS), model.cyclic
     sloped = lean = other_lean = splat(0.0)
-    for k, axis in enumerate(axes_of(model, taste)):
+    for k, axis in enumerate(each_row(axes_of(model, taste))):
         level = levels[uint64(k)]
         if not math.isnan(level):
             offset = offset_on(axis, level, cyclic[uint64(k)])
@@ -185,7 +186,7 @@ def _add_gradient(model: Model, slot: int) -> None:
             add_to(by_taste, SQUARED_BLUNTNESS, by_squares)
             leaning += by_squares * load(work, LEAN)
             other_leaning += by_squares * load(work, OTHER_LEAN)
-    for k, axis in enumerate(axes):
+    for k, axis in enumerate(each_row(axes)):
         by_axis, cyclic = by_axes[uint64(k)], model.cyclic[uint64(k)]
         by_offset = by_weight = by_slope = by_tilt = by_other_tilt = splat(0.0)
         for design in range(size):
@@ -252,7 +253,7 @@ def _add_curvatures(model: Model, slot: int, fading: Any) -> None:
             _add_square(mass, SLOPES * LANES, curvature, higher)
             _add_square(curvatures, SQUARED_BLUNTNESS, curvature, blunter)
         _add_square(mass, OWN * LANES, curvature, lead)
-        for k, axis in enumerate(axes_of(model, model.taste)):
+        for k, axis in enumerate(each_row(axes_of(model, model.taste))):
             own = _axis_changes(axis, levels[design, k], model.cyclic[k], work)
             firsts = _axis_changes(axis, levels[0, k], model.cyclic[k], first)
             for part in range(len(own)):

@@ -20,6 +20,7 @@ from fastiea.kernels.compiler.simd import (
     store,
     where,
 )
+from fastiea.kernels.compiler.views import each_row
 from fastiea.kernels.learning.likelihood import (
     CURVATURE,
     GRADIENT,
@@ -120,7 +121,7 @@ def fill_taste(model: Model) -> None:
                 store(taste, FIRST_CELL + cell, points * relevance)
         first += count * LANES
     steepness, slope_scale = scale(model, STEEPNESS), scale(model, SLOPES)
-    for k, drawn in enumerate(axes_of(model, position)):
+    for k, drawn in enumerate(each_row(axes_of(model, position))):
         axis = axes_of(model, taste)[k]
         root = steepness * _relevance(spreading, load(drawn, WEIGHT))[0]
         store(axis, CENTRE, load(drawn, CENTRE))
@@ -166,7 +167,7 @@ def _chain_axes(model: Model) -> tuple[Any, Any, Any]:
     spreading = _spreading(model)
     steepness, slope_scale = scale(model, STEEPNESS), scale(model, SLOPES)
     by_steepness = by_slopes = by_disparity = splat(0.0)
-    for k, drawn in enumerate(axes_of(model, model.position)):
+    for k, drawn in enumerate(each_row(axes_of(model, model.position))):
         by_axis, gradient = axes_of(model, model.by_taste)[k], axes_of(model, model.gradient)[k]
         relevance, by_r, by_log = _relevance(spreading, load(drawn, WEIGHT))
         root = steepness * relevance
@@ -257,7 +258,7 @@ def _fill_mass(model: Model) -> None:
         first += count * LANES
     steepness, slope_scale = scale(model, STEEPNESS), scale(model, SLOPES)
     cohesion = scale(model, COHESION) * min(model.head.chromosomes - 1, 1)
-    for k, row in enumerate(axes_of(model, mass)):
+    for k, row in enumerate(each_row(axes_of(model, mass))):
         curved, r = axes_of(model, curvatures)[k], load(axes_of(model, position)[k], WEIGHT)
         root = steepness * maximum(_relevance(spreading, r)[0], _LEAST_RELEVANCE)
         by_weight = load(curved, WEIGHT) * root * root * (steepness * by_r) * (steepness * by_r)

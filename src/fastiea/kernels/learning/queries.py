@@ -4,6 +4,7 @@ from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import kernel
 from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.simd import LANES, splat, store
+from fastiea.kernels.compiler.views import each_row
 from fastiea.kernels.designs.rules import RULES, apply_locks
 from fastiea.kernels.learning.guessing import appraise, find_guess, sampled
 from fastiea.kernels.learning.items import centre_on_items, guess_item, shortlist
@@ -16,7 +17,7 @@ from fastiea.kernels.learning.state import LEARNER
 def appraise_designs(state: Array, samples: Array, designs: Array, out: Array) -> None:
     """A row of utilities for each flat design, by each sample."""
     parts = parts_of(LEARNER, state)
-    for k, design in enumerate(designs):
+    for k, design in enumerate(each_row(designs)):
         appraise(parts, parts_of(MODEL, parts.model), samples, design, out[k])
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import helper
+from fastiea.kernels.compiler.views import each_row
 from fastiea.kernels.learning.levels import measure, place
 from fastiea.kernels.learning.likelihood import the_short_way_round
 from fastiea.kernels.learning.model import CENTRE_PRECISION, Model
@@ -50,5 +51,5 @@ def scatter(parts: Any, model: Model, rules: Any, rows: Array, rng: Stream) -> N
         centre = mean * (1 - _INWARD * spread * spread * (1 - model.cyclic[k]))
         for row in range(count):
             steps[row, k] = centre + stretch * (steps[row, k] - total / count * (count > 1))
-    for row, design in enumerate(rows):
+    for row, design in enumerate(each_row(rows)):
         place(model, rules, steps[row], design)

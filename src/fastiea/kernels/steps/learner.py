@@ -6,7 +6,7 @@ from typing import Any
 from fastiea._support.aliases import Array, Stream
 from fastiea.kernels.compiler.jit import helper, inline, kernel, short_kernel
 from fastiea.kernels.compiler.layout import parts_of
-from fastiea.kernels.compiler.views import flat_view
+from fastiea.kernels.compiler.views import each_row, flat_view
 from fastiea.kernels.designs.operators import as_rows, copy_row
 from fastiea.kernels.designs.rules import RULES, Guidance, apply_locks, keeps_rules, random_level
 from fastiea.kernels.learning.choosing import fill_round, mirror, propose_candidates
@@ -70,7 +70,7 @@ def learner_step(
 def _steer_clear(parts: Any, model: Model, rules: Any, rows: Array, rng: Stream) -> None:
     """With answers but no pick, a round stays wide: each design is the best of a random few."""
     trial = parts.trial
-    for design in rows:
+    for design in each_row(rows):
         worth = appraise(parts, model, model.samples, design, parts.highest)
         for _ in range(_CHALLENGERS):
             for at in range(len(trial)):
