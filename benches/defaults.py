@@ -26,7 +26,7 @@ CHOICES = {
 
 
 def all_tasks():
-    yield from tasks("tuning")
+    yield from tasks()
     random = np.random.default_rng(2)
     for alleles, chromosomes in (([30, 20], 2), ([6] * 10, 20)):
         for shared in (True, False):

@@ -1,66 +1,92 @@
-"""How often the 90% intervals of `Search.taste` hold the truth: `python -m benches.intervals`."""
+"""How often `taste` and `regret` hold the truth, at 90%: `python -m benches.intervals`."""
 
+import argparse
 import itertools
 
 import numpy as np
 
 import fastiea as fi
-from fastiea.tasks.unordered import random_table
+from fastiea.web.result import taste_summary
 
-SEARCHES = 30
+FORMS = (6, 1, 12), (9, 1, 10), (4, 1, 20), (10, 2, 20)  # the size, picks and rounds of a search
+FIRST_SEED = 1000  # the model was tuned on lower ones
 
 
-def searched(space, algorithm, user, rounds, seed):
-    search, rng = fi.Search(space, algorithm, seed=seed), fi.Rng(seed + 1000)
+def searched(space, user, seed):
+    size, picks, rounds = FORMS[seed % len(FORMS)]
+    search = fi.Search(space, fi.PreferenceLearner(size=size, picks=picks), seed=seed)
+    rng = fi.Rng(seed + 10**6)
     for _ in range(rounds):
         scores = user(search.ask(), fi.users.Context(0, search.round, rng))
-        search.tell(np.argsort(-scores)[: algorithm.picks])
+        search.tell(np.argsort(-scores)[:picks])
     return search
 
 
-def held(search, user, best, random):
-    """For each row, whether it holds the true cost of moving that gene alone from the best."""
+def truths(search, worth, best):
+    """For each gene, its rows and the true points of moving it alone from the best design."""
     space = search.space
-    typical = user.utility(random.integers(space.alleles, size=(4000, *space.shape))).mean()
-    for (chromosome, name), group in itertools.groupby(
-        search.taste(), lambda row: (row["chromosome"], row["gene"])
-    ):
+    by_gene = itertools.groupby(search.taste(), lambda row: (row["chromosome"], row["gene"]))
+    for (chromosome, name), group in by_gene:
         rows = list(group)
         designs = np.tile(best, (len(rows), 1, 1))
-        designs[:, chromosome, space.place_of(name)] = [
-            space.locate({name: row["label"]})[0][1] for row in rows
-        ]
-        points = user.utility(designs) * 100 / (user.utility(best) - typical)
-        for row, truth in zip(rows, points - points.mean(), strict=True):
-            yield row["low"] <= truth <= row["high"]
+        alleles = [space.locate({name: row["label"]})[0][1] for row in rows]
+        designs[:, chromosome, space.place_of(name)] = alleles
+        points = worth(designs)
+        yield rows, (points - points.mean()).round(9)
 
 
-def coverage(space, algorithm, random):
-    hits = []
-    for seed in range(SEARCHES):
-        noise, rounds = random.uniform(2, 10), random.integers(10, 40)
-        if space.kinds.any():
-            best = random.integers(space.alleles, size=space.shape)
-            user = fi.users.IdealPoint(space, best, random.uniform(0.1, 1, space.shape), noise)
-        else:
-            table = random_table(space, random, shared=seed % 2)
-            best, user = table.argmax(2), fi.users.Utility(table, noise=noise)
-        hits += held(searched(space, algorithm, user, rounds, seed), user, best, random)
-    return f"{np.mean(hits):.0%}"
+def one_search(kind, seed):
+    """Whether each interval held; the bound and the true regret; and ignored genes' widths."""
+    random = np.random.default_rng(seed)
+    ordered = kind in fi.tasks.KINDS[6:]
+    space = (
+        fi.Space([fi.Real(0, 1)] * random.integers(2, 8))
+        if ordered
+        else fi.Space([5, 3, 6], chromosomes=2)
+    )
+    user = fi.tasks.task(kind, space, seed=seed).user
+    search = searched(space, user, seed)
+    now = fi.users.Context(0, search.round - 1, 0)
+    if ordered:
+        best, unit = user.ideal, 1
+    else:
+        every = np.indices(np.tile(space.alleles, 2)).reshape(6, -1).T.reshape(-1, *space.shape)
+        utilities = user.utility(every, now)
+        best, unit = every[utilities.argmax()], 100 / (utilities.max() - utilities.mean())
+
+    def worth(designs):
+        return unit * user.utility(designs, now)
+
+    held, widths = [], []
+    for rows, points in truths(search, worth, best):
+        held += [row["low"] <= true <= row["high"] for row, true in zip(rows, points, strict=True)]
+        if not points.any() and search.algorithm.size == 6:
+            widths += [row["high"] - row["low"] for row in rows]
+    return held, (search.regret(), worth(best) - worth(search.best())), widths
+
+
+def row(kind, seeds):
+    held, regrets, widths = zip(*(one_search(kind, seed) for seed in seeds), strict=True)
+    (bounds, true), widths = np.transpose(regrets), np.concatenate(widths)
+    return {
+        "Taste": kind,
+        "Intervals hold": f"{np.concatenate(held).mean():.0%}",
+        "`regret` holds": f"{np.mean(bounds >= true - 1e-6):.0%}",
+        "Its mean, and the true one": f"{bounds.mean():.0f}, {true.mean():.0f}",
+        "Width for an ignored gene": f"{widths.mean():.0f}" if widths.size else "",
+    }
+
+
+def falsely_sure(space, seeds):
+    """The share of people who pick at random, for whom the page has a sure line."""
+    searches = (searched(space, lambda shown, now: now.rng.random(len(shown)), k) for k in seeds)
+    return np.mean([any(line["sure"] for line in taste_summary(each)) for each in searches])
 
 
 if __name__ == "__main__":
-    random = np.random.default_rng(1)
-    spaces = {
-        "6 unordered genes": fi.Space([7, 5, 9, 4, 6, 3]),
-        "16 unordered genes": fi.Space([10, 6, 6, 4], chromosomes=4),
-        "4 Real genes": fi.Space({f"x{k}": fi.Real(0, 1, cyclic=k == 0) for k in range(4)}),
-        "9 Real genes": fi.Space({f"x{k}": fi.Real(0, 1) for k in range(3)}, chromosomes=3),
-    }
-    algorithms = fi.PreferenceLearner(), fi.PreferenceLearner(size=4, picks=1), fi.SGA()
-    print(
-        fi.Table(
-            {"space": name} | {each.label(): coverage(space, each, random) for each in algorithms}
-            for name, space in spaces.items()
-        )
-    )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--searches", type=int, default=120, help="of each kind")
+    seeds = range(FIRST_SEED, FIRST_SEED + parser.parse_args().searches)
+    print(fi.Table(row(kind, seeds) for kind in fi.tasks.KINDS))
+    for space in (fi.trademark.space(), fi.Space([fi.Real(0, 1)] * 3)):
+        print(f"Random pickers with a sure line, in {space}: {falsely_sure(space, seeds):.0%}")

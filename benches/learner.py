@@ -1,72 +1,75 @@
-"""The preference learner beside the four classic algorithms: `python -m benches.learner`.
+"""What the learner recommends on the suite, beside the best rival: `python -m benches.learner`.
 
-It was tuned on the "tuning" tasks. This reports on the others, and on the paper's two users.
+Every algorithm is told only the picks. The learner was tuned on the suites of seeds below 100.
 """
 
 import argparse
+import dataclasses
 from collections import defaultdict
 
 import numpy as np
 
 import fastiea as fi
-from benches.tasks import additive, tasks
-from fastiea.tasks import Task
 
-CLASSIC = [fi.SGA(), fi.FPGA(), fi.PBIL(), fi.CAPM()]
+ROUNDS, RUNS, FORMS = 20, 8, ((4, 1), (10, 2))
 
 
-def large_tasks(shapes, seed):
-    random = np.random.default_rng(seed)
-    for alleles, chromosomes in shapes:
-        yield additive("120 to 200 separate genes", alleles, chromosomes, random)
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Strategy(fi.Algorithm):
+    """Shows the picks and normal scatter about their mean, which narrows when an old pick wins."""
+
+    def new_state(self, space, rounds):
+        # The scatter, the picks kept, and the kinds. It redraws labels, at the SGA's rate.
+        return np.r_[0.25, 0, fi.SGA().rate(space), space.kinds]
+
+    @staticmethod
+    def step(state, alleles, shown, picks, scores, rng):
+        state[0] *= 0.7 if picks[0] < state[1] else 1
+        state[1], kinds, kept = len(picks), state[3:], shown[picks]
+        fi.kernels.cross_picks(shown, picks, shown, rng)
+        children, ways = shown[len(picks) :], kept - kept[0]
+        fi.kernels.mutate_designs(children, alleles, state[2], rng)
+        middle = kept[0] + (ways - (kinds == 2) * alleles * (ways / alleles).round()).mean(0)
+        scatter = state[0] * np.sqrt(3 / np.count_nonzero(kinds) / shown.shape[1]) * alleles
+        levels = (middle + scatter * rng.normal(size=children.shape)).round()
+        levels = np.where(kinds == 2, levels % alleles, levels.clip(0, alleles - 1))
+        children[:] = np.where(kinds, levels, children)
 
 
-def tuning_tasks():
-    yield from tasks("tuning")
-    yield from large_tasks([([2] * 200, 1), ([6] * 10, 15)], seed=3)
+def last_round(space, algorithm, user, seed):
+    """The mean utility of what it recommends, and of its last pick."""
+    options = {"runs": RUNS, "rounds": ROUNDS, "seed": seed, "answers": "picks", "progress": False}
+    result = fi.simulate(space, algorithm, user, **options)
+    return result.recommended[:, -1].mean(), result.picked[:, -1].mean()
 
 
-def reported_tasks():
-    yield from tasks("report", tables=3)
-    yield from large_tasks([([3] * 160, 1), ([9, 7, 5, 4, 2], 24)], seed=4)
-    yield Task("the paper's ranking", fi.trademark.space(), fi.trademark.ranking_user())
-    yield Task("the paper's fluctuating", fi.trademark.space(), fi.trademark.fluctuating_user())
-
-
-def results(chosen, runs):
-    """For each kind of task and each algorithm, about `runs` runs over all tasks of that kind."""
-    by_kind = defaultdict(list)
-    for task in chosen:
-        by_kind[task.name].append(task)
-    for kind, group in by_kind.items():
-        best = defaultdict(list)
-        for seed, (_, space, user) in enumerate(group):
-            algorithms = [fi.PreferenceLearner(), *CLASSIC]
-            for name, result in fi.compare(
-                space, algorithms, user, runs=runs // len(group), seed=seed
-            ).items():
-                best[name].append(result.best)
-        yield kind, {name: fi.Result(np.concatenate(parts)) for name, parts in best.items()}
-
-
-def row(kind, by_name):
-    learner, cells = by_name.pop("PreferenceLearner"), {"User": kind}
-    for round_ in (20, 50):
-        means = {name: result.mean_best[round_ - 1] for name, result in by_name.items()}
-        rival = max(means, key=means.get)
-        cells[f"Round {round_}"] = (
-            f"{learner.mean_best[round_ - 1]:.1f} / {means[rival]:.1f} {rival}"
-        )
-    medians = (np.median(result.rounds_to(90)) for result in (learner, by_name["CAPM"]))
-    return cells | {
-        "Median rounds to 90": " / ".join(f"{m:g}" if m < np.inf else ">50" for m in medians)
-    }
+def row(name, tasks):
+    cells = {"Task": name}
+    rivals = [fi.SGA, fi.FPGA, fi.PBIL, fi.CAPM] + [Strategy] * bool(tasks[0][1].kinds.any())
+    for size, picks in FORMS:
+        means = {
+            kind.__name__: np.mean(
+                [
+                    last_round(space, kind(size=size, picks=picks), user, seed)
+                    for seed, space, user in tasks
+                ],
+                axis=0,
+            )
+            for kind in (fi.PreferenceLearner, *rivals)
+        }
+        recommended, picked = means.pop("PreferenceLearner")
+        rival = max(means, key=lambda kind: means[kind][0])
+        cells[f"{picks} of {size}"] = f"{recommended:.1f} ({picked:.1f})"
+        cells[f"Best rival, {picks} of {size}"] = f"{means[rival][0]:.1f} {rival}"
+    return cells
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=360, help="for each kind of user")
-    parser.add_argument("--tuning", action="store_true", help="use the tuning tasks instead")
-    options = parser.parse_args()
-    chosen = tuning_tasks() if options.tuning else reported_tasks()
-    print(fi.Table(row(*each) for each in results(chosen, options.runs)))
+    parser.add_argument("--suites", type=int, default=40, help=f"with {RUNS} runs of each task")
+    by_name = defaultdict(list)
+    for seed in range(100, 100 + parser.parse_args().suites):
+        paper = [("the paper's ranking", fi.trademark.space(), fi.trademark.ranking_user())]
+        for name, space, user in fi.tasks.suite(seed=seed) + paper:
+            by_name[name].append((seed, space, user))
+    print(fi.Table(row(*each) for each in by_name.items()))

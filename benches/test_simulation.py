@@ -259,6 +259,14 @@ def cases():
             limit=0.01,
         )
         yield Case(f"The learner, 1,000 runs, {name}", partial(learner_runs, *task), limit=limit)
+    latent = fi.Space([fi.Normal()] * 512)
+    yield Case(
+        "The learner, one tell and ask, 512 `Normal` genes",
+        partial(
+            learner_at, 50, latent, fi.users.IdealPoint(latent, latent.alleles // 3), tell_and_ask
+        ),
+        limit=0.05,
+    )
     late = partial(learner_at, 1024, SPACE, USER)
     for name, action in (("skip", fi.Search.skip), ("undo and tell", undo_and_tell)):
         rival = {"a tell": partial(late, tell_and_ask)}

@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from numba import njit
 
 import fastiea as fi
 from fastiea.commands import self_test
+from tests.outside import CompiledSGA
 
 pytestmark = pytest.mark.bounds
 
@@ -132,9 +134,11 @@ def test_it_beats_the_sga_on_smooth_tastes_of_any_shape(kind):
 def test_rounds_of_two_climb_a_circle_across_its_seam():
     space = fi.Space({"hue": fi.Real(0, 360, cyclic=True), "light": fi.Real(0, 1)})
     user = fi.users.IdealPoint(space, space.encode({"hue": 358, "light": 0.3}), noise=2)
-    rounds = play(space, fi.PreferenceLearner(size=2), user, runs=20, rounds=30)
-    assert (rounds[:, :, 0] != rounds[:, :, 1]).any((2, 3)).all()
-    assert user.utility(rounds[:, -1]).max(1).mean() > 92
+    learner = fi.PreferenceLearner(size=2)
+    result = fi.simulate(space, learner, user, runs=40, rounds=30, seed=1, keep_populations=True)
+    assert (result.populations[:, :, 0] != result.populations[:, :, 1]).any((2, 3)).all()
+    assert result.recommended[:, -1].mean() > 95
+    assert result.mean_best[-1] > 85  # a pair stands to either side of the guess
 
 
 def test_it_finds_the_best_design_on_the_edge_of_a_rule():
@@ -164,3 +168,123 @@ def test_its_best_guess_keeps_to_a_lock_at_once_and_is_never_a_disliked_design()
     assert space.values(guess)[0] == pytest.approx([0, 0.5, 0.5], abs=0.1)
     search.tell(dislikes=(search.add(guess) == guess).all((1, 2)).nonzero()[0])
     assert not np.array_equal(search.best(), guess)
+
+
+def recommended(space, user, rounds, runs=100, **learner):
+    options = {"runs": runs, "rounds": rounds, "seed": 1, "answers": "picks"}
+    return fi.simulate(space, fi.PreferenceLearner(**learner), user, **options)
+
+
+def matching(shown, context):
+    return 100.0 * (shown[:, 0, 0] == shown[:, 0, 1])
+
+
+def up_to_a_cliff(shown, context):
+    total = context.values[:, 0].sum(1)
+    return np.where(total <= 1.5, total / 1.5 * 100, 0)
+
+
+def parity(shown, context):
+    return 100.0 * (shown[:, 0].sum(1) % 2)
+
+
+@pytest.mark.parametrize(
+    ("space", "user", "rounds"),
+    [
+        (fi.Space([4, 4]), matching, 10),
+        (cube(3), up_to_a_cliff, 30),
+        (fi.Space([2] * 5), parity, 10),
+    ],
+)
+def test_on_a_taste_that_it_cannot_represent_it_advises_no_worse_than_the_pick(space, user, rounds):
+    result = recommended(space, user, rounds)
+    assert result.picked[:, -1].mean() > 95
+    assert np.mean(result.recommended[:, -1] > result.picked[:, -1] - 30) >= 0.95
+
+
+def test_a_noisy_person_is_advised_better_than_they_pick():
+    space = cube(4)
+    result = recommended(space, fi.users.IdealPoint(space, np.full(4, 2**18), noise=20), 12)
+    assert result.recommended[:, -1].mean() > result.picked[:, -1].mean() + 2
+
+
+def test_where_more_is_simply_better_it_goes_to_the_ends():
+    task = fi.tasks.task("slopes", cube(8), seed=1)
+    assert (
+        recommended(task.space, task.user, 20, 20, size=4, picks=1).recommended[:, -1].mean() > 96
+    )
+
+
+@pytest.mark.parametrize("gene", [fi.Normal(), fi.Real(-3, 3)])
+def test_hundreds_of_genes_climb_as_soon_as_a_few_dozen_do(gene):
+    tasks = [fi.tasks.task("latent genes", fi.Space([gene] * 300), seed=k) for k in range(10)]
+    last = [
+        recommended(space, user, 25, 4, size=9, picks=1).recommended[:, -1]
+        for _, space, user in tasks
+    ]
+    assert np.mean(last) > 87
+
+
+def fitted_by_pairs(seed, reversed_round=None, ties=False):
+    space = fi.Space([fi.Normal(0, 4, low=-12, high=12)] * 5)
+    ideal = np.random.default_rng(seed).normal(0, 3, 5)
+    search = fi.Search(space, fi.PreferenceLearner(size=2), seed=seed)
+    for round_ in range(25):
+        a, b = np.linalg.norm(space.values(search.ask())[:, 0] - ideal, axis=1)
+        if ties and abs(a - b) < 1:
+            search.tell(same=True)
+        else:
+            search.tell([int((a > b) != (round_ == reversed_round))])
+    return np.linalg.norm(space.values(search.best())[0] - ideal)
+
+
+def test_one_reversed_answer_does_little_harm_and_no_difference_is_evidence():
+    sound, slipped, tied = (
+        np.mean([fitted_by_pairs(seed, **options) for seed in range(60)])
+        for options in ({}, {"reversed_round": 12}, {"ties": True})
+    )
+    assert sound < 1.2
+    assert slipped < 1.35 * sound
+    assert tied < 1.8
+
+
+def test_it_finds_one_item_of_thousands_in_ten_rounds(random):
+    features = random.normal(random.choice(random.normal(size=(30, 32)), 5000), 0.5)
+    space, found = fi.Space.from_items(features), []
+    for item in range(20):
+        user = fi.users.IdealPoint(space, {"item": item}, noise=3)
+        found.append(recommended(space, user, 10, 2, size=9, picks=1).recommended[:, -1] == 100)
+    assert np.mean(found) > 0.75
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Contrary(CompiledSGA):
+    def best_guess(self, state):
+        return np.array([[0, 0, 1]])
+
+
+@pytest.mark.parametrize("algorithm", [fi.PreferenceLearner(), fi.CAPM(), Contrary(mu=0.2)])
+@pytest.mark.parametrize("target", [None, 80])
+def test_a_simulation_records_what_a_search_would_recommend(algorithm, target):
+    genes = {"a": fi.Integer(1, 99, log=True), "b": fi.Real(0, 1), "c": 3}
+    space = fi.Space(genes, only_if={"b": {"c": [1, 2]}}, forbid=[{"a": 7}])
+    user = fi.users.IdealPoint(space, {"a": 20, "b": 0.3, "c": 2})
+    result = fi.simulate(space, algorithm, user, runs=2, rounds=8, seed=1, target=target)
+    search, stopped = fi.Search(space, algorithm, seed=1), False
+    for worth in result.recommended[0]:
+        if not stopped:
+            search.tell(scores=(scores := user(search.ask())))
+            stopped = target is not None and scores.max() >= target
+        assert user(search.best()) == worth
+
+
+def test_tables_show_the_recommendation():
+    algorithms, tasks = [fi.PreferenceLearner(), fi.SGA()], fi.tasks.suite(seed=1)[16:18]
+    results = fi.benchmark(algorithms, tasks, runs=4, rounds=6, seed=1)
+    means = [each[name].recommended[:, -1].mean() for each in results.values() for name in each]
+    assert [row["mean_recommended"] for row in results.table()] == pytest.approx(means)
+    assert [row["mean_score"] for row in results.table(recommended=True)] == pytest.approx(means)
+    comparison = results["a noise of 15"]
+    assert comparison.summary()[0]["mean_recommended"] == pytest.approx(means[0])
+    assert comparison.curves()[5]["mean_recommended"] == pytest.approx(means[0])
+    assert comparison.table()[5]["recommended"] == comparison["PreferenceLearner"].recommended[0, 5]

@@ -25,7 +25,7 @@ def test_ranks_tests_and_effects_agree_with_their_definitions(results):
     ]
     friedman, twins, different, _ = results.tests()
     assert friedman["statistic"] == stats.friedmanchisquare(*means.T).statistic
-    assert friedman["p"] == pytest.approx(3 / 3**16)  # the same one of three is last on every task
+    assert friedman["p"] == pytest.approx(3 / 3**21)  # the same one of three is last on every task
     assert (twins["effect"], twins["p_adjusted"]) == (0.5, 1)
     gaps = scores[:, 0, :, None] - scores[:, 2, None]
     assert different["effect"] == pytest.approx((np.sign(gaps).mean() + 1) / 2)

@@ -110,9 +110,9 @@ def _expect_anyone(parts: Any, wary: bool) -> None:
         model.SLOPES: (0.7 + 2 * share, 1.5),
         model.BLUNTNESS: (1.0, 1.1),
         # With few genes, it costs few rounds to find out that one does not matter.
-        model.DISPARITY: (min(0.9 / math.sqrt(max(labels + axes, 1)), 0.6), 1.0),
+        model.DISPARITY: (min(0.75 / math.sqrt(max(labels + axes, 1)), 0.6), 1.0),
         model.COHESION: (4.5, 2.5),
-        model.FORGETTING: (0.007, 1.0),
+        model.FORGETTING: (0.011, 1.0),
         model.SLIP: (0.015, 1.2),
     }
     if wary:

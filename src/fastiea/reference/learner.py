@@ -38,9 +38,9 @@ def prior(
         (50 * max(1 - share, 0.1) ** 2 / math.sqrt(max(axes, 1)), 1),  # steepness
         (0.7 + 2 * share, 1.5),  # of the slopes
         (1, 1.1),  # bluntness
-        (min(0.9 / math.sqrt(labels + axes), 0.6), 1),  # disparity
+        (min(0.75 / math.sqrt(labels + axes), 0.6), 1),  # disparity
         (4.5, 2.5),  # cohesion
-        (0.007, 1),  # forgetting
+        (0.011, 1),  # forgetting
         (0.015, 1.2),  # slip
     ]
     deviations = [width for _, width in scales]

@@ -20,6 +20,8 @@ from fastiea.users.ideal import DistanceUser
 
 _LISTED_LEVELS, _SAMPLED_LEVELS = 50, 21
 _TILTS, _RANDOM_DESIGNS = 4, 256
+_NEAR_BEST = 2 / 3  # of the points of a gene's best label
+_MATTERING = 1 / 5  # of an average gene's range of points
 _HALF_LOSSES = 20, 90  # points, at which a loss that levels off is half of its limit
 
 # The normal error, in logits, that sways a choice among so many designs as the model's own does.
@@ -85,19 +87,20 @@ class FittedTaste:
     def table(self, confidence: float) -> Table:
         """A row for each allele, or for some levels of a fine scale."""
         rows, tails = Table(), ((1 - confidence) / 2, (1 + confidence) / 2)
+        usual_ranges = sum(
+            np.ptp(each.points, axis=1) / len(self.profiles) for each in self.profiles
+        )
         for profile in self.profiles:
             low, high = np.quantile(profile.points, tails, axis=0)
-            matters = self.chance_of_mattering(profile)
-            rows += profile.rows(points=profile.points.mean(0), low=low, high=high, matters=matters)
+            points, ranges = profile.points, np.ptp(profile.points, axis=1)
+            rows += profile.rows(
+                points=points.mean(0),
+                low=low,
+                high=high,
+                near_best=np.mean(points > points.max(1, keepdims=True) * _NEAR_BEST, axis=0),
+                matters=np.mean(ranges > usual_ranges * _MATTERING),
+            )
         return rows
-
-    def chance_of_mattering(self, profile: Profile) -> float:
-        """That a gene's labels differ by over a fifth as much as an average gene's."""
-        return float(np.mean(np.ptp(profile.points, axis=1) > self._usual_ranges / 5))
-
-    @functools.cached_property
-    def _usual_ranges(self) -> Array:
-        return np.mean([np.ptp(each.points, axis=1) for each in self.profiles], axis=0)
 
     def regret(self, design: Array, locks: Array | None, confidence: float) -> float:
         """The points by which the best design under `locks` may beat this one."""

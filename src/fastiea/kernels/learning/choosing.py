@@ -41,6 +41,7 @@ _COOLEST = 0.2  # the least share of a sample's departure from the mean that lab
 # would lie so far out that it lost for certain.
 _REACH, _LONGEST_REACH, _PAIR_REACH = 1.2, 0.5, 0.36
 _FELT, _MOST_STRETCH = 2.0, 3.0  # logits by which a step should change the utility
+_PAIR_LOSS = 3.0  # logits by which a mirrored pair may be expected to fall short of the guess
 _OVERSHOOT = 0.2  # past its bounds, where a favourite level may lie
 
 
@@ -159,15 +160,22 @@ def fill_round(parts: Any, model: Model, rows: Array, kept: int, count: int) -> 
 
 @helper
 def mirror(parts: Any, model: Model, rules: Any, rows: Array, rng: Stream) -> None:
-    """Make the first of a pair face the second across the peak; or be the pick, if rules forbid.
+    """Turn a pair of the guess and a rival into two designs that face each other across the guess.
 
-    The answer then halves the posterior, and depends little on how steeply the utility falls.
+    The answer then halves the posterior, and depends little on how steeply the utility falls. But
+    it cannot show that both are poor, so they are kept near. The rules may leave the pair as it is.
     """
-    measure(model, rows[1], model.cells[0], parts.levels)
-    for axis, level in enumerate(parts.levels):
-        apart = the_short_way_round(level - parts.peak[axis], model.cyclic[axis])
-        parts.levels[axis] = parts.peak[axis] - (0.0 if math.isnan(level) else apart)
-    place(model, rules, parts.levels, rows[0])
-    make_proper(rules, rows[0], rng)
-    if not keeps_rules(rules, rows[0]):
-        copy_row(parts.pick, rows[0])
+    loss = appraise(parts, model, model.samples, rows[0], parts.scratch)
+    loss -= appraise(parts, model, model.samples, rows[1], parts.scratch)
+    share = _PAIR_LOSS / max(loss, _PAIR_LOSS)
+    copy_row(rows[1], parts.candidates[0])
+    for row, side in enumerate((-share, share)):
+        measure(model, parts.candidates[0], model.cells[0], parts.levels)
+        for axis, level in enumerate(parts.levels):
+            apart = the_short_way_round(level - parts.peak[axis], model.cyclic[axis])
+            parts.levels[axis] = parts.peak[axis] + (0.0 if math.isnan(level) else side * apart)
+        copy_row(rows[row], parts.trial)
+        place(model, rules, parts.levels, parts.trial)
+        make_proper(rules, parts.trial, rng)
+        if keeps_rules(rules, parts.trial):
+            copy_row(parts.trial, rows[row])
