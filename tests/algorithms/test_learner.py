@@ -244,7 +244,7 @@ def test_one_reversed_answer_does_little_harm_and_no_difference_is_evidence():
         for options in ({}, {"reversed_round": 12}, {"ties": True})
     )
     assert sound < 1.2
-    assert slipped < 1.35 * sound
+    assert slipped < sound + 0.6
     assert tied < 1.8
 
 

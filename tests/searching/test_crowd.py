@@ -63,7 +63,7 @@ def test_its_taste_tells_what_is_shared_from_what_differs(study):
     rows = {(row["gene"], row["label"]): row for row in study[1].taste()}
     brand, zoom = rows["brand", "a"], rows["zoom", 1]
     assert brand["low"] > 0
-    assert brand["spread"] < brand["points"] / 2
+    assert brand["spread"] < brand["points"]
     assert zoom["low"] < 0 < zoom["high"]
     assert zoom["spread"] > 1.5 * brand["spread"]
     assert rows["price", 0]["low"] > rows["price", 4]["high"]

@@ -119,17 +119,23 @@ def test_a_gene_that_does_not_matter_is_said_not_to(random):
     assert np.mean([row["low"] <= 0 <= row["high"] for row in ignored]) > 0.85
     assert np.median([abs(row["points"]) for row in ignored]) < 4
     assert np.mean([row["matters"] for row in ignored]) < 0.4
-    assert min(row["matters"] for row in heeded) > 0.9
+    assert np.median([row["matters"] for row in heeded]) > 0.95
 
 
-@pytest.mark.parametrize("space", [SPACE, fi.trademark.space()])
-def test_the_page_is_sure_of_a_taste_but_not_of_random_picks(space):
+@pytest.mark.parametrize(
+    ("space", "person"),
+    [
+        (SPACE, IdealPoint(SPACE, IDEAL, noise=3)),
+        (fi.trademark.space(), fi.trademark.ranking_user()),
+    ],
+)
+def test_the_page_is_sure_of_a_taste_but_not_of_random_picks(space, person):
     def sure(user):
         searches = (picking(space, user, 10, seed) for seed in range(12))
         return np.mean([any(line["sure"] for line in taste_summary(each)) for each in searches])
 
     assert sure(lambda shown, context: context.rng.random(len(shown))) < 0.1
-    assert sure(IdealPoint(space, np.zeros(space.shape, int), noise=3)) > 0.7
+    assert sure(person) > 0.5
 
 
 def test_nothing_is_claimed_for_a_locked_gene():

@@ -13,6 +13,7 @@ from fastiea.kernels.compiler.simd import LANES
 from fastiea.kernels.designs.fingerprints import new_multipliers
 from fastiea.kernels.designs.kinds import CYCLIC, is_scale
 from fastiea.kernels.learning import model
+from fastiea.kernels.learning.advising import LEAST_DOUBT
 from fastiea.kernels.learning.choosing import SPARE_CANDIDATES
 from fastiea.kernels.learning.evidence import observe, observe_tie
 from fastiea.kernels.learning.items import SHORTLIST
@@ -164,6 +165,7 @@ def new_learner(
         listed=size + (SHORTLIST if isinstance(space, Catalogue) else SPARE_CANDIDATES),
         scattered=size * wide,
         informed=prior is not None,
+        doubt=LEAST_DOUBT,
         spread=WIDEST,
         model=state,
         peak=prior.means[len(parts.means) :: _PER_AXIS] if prior and wide else 0,

@@ -31,9 +31,11 @@ class Prior:
     @staticmethod
     def from_json(data: Any) -> Prior:
         """The inverse of `to_json`."""
-        genes = checks.instance(
-            "the prior's space", checks.instance("prior", data, dict)["space"], dict
-        )
+        space = checks.instance("prior", data, dict)["space"]
+        genes = [
+            {"name": checks.instance("a gene", each, dict)["name"], **each}
+            for each in checks.instance("the prior's genes", space["genes"], list)
+        ]
         means, precisions = (
             checks.finite(f"the prior's {name}", checks.numeric(name, data[name])).astype(float)
             for name in ("means", "precisions")
@@ -42,7 +44,8 @@ class Prior:
             raise ValueError("a prior needs a mean and a precision from 0 for each coordinate")
         if max(abs(means).max(initial=0), precisions.max(initial=0)) > 1e9:
             raise ValueError("a prior's means and precisions are at most 1e9")
-        return Prior(genes, checks.integer("people", data["people"]), means, precisions)
+        space = {"genes": genes, "chromosomes": space["chromosomes"]}
+        return Prior(space, checks.integer("people", data["people"]), means, precisions)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Prior) and self.to_json() == other.to_json()

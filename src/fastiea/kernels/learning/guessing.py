@@ -17,48 +17,37 @@ from fastiea.kernels.compiler.simd import (
     load,
     maximum,
     splat,
-    square_root,
     store,
     sum_floats,
 )
-from fastiea.kernels.compiler.views import each_row, rows_view
+from fastiea.kernels.compiler.views import each_row
 from fastiea.kernels.designs.decoding import has_conditions
-from fastiea.kernels.designs.fingerprints import fingerprint
 from fastiea.kernels.designs.kinds import is_scale, levels_to, onto_scale
 from fastiea.kernels.designs.operators import copy_row
 from fastiea.kernels.designs.replacing import nudge
-from fastiea.kernels.designs.rules import FREE, gene_of, keeps_rules, normalise
+from fastiea.kernels.designs.rules import FREE, gene_of, keeps_rules
 from fastiea.kernels.learning.levels import measure, place
 from fastiea.kernels.learning.likelihood import (
     DISTANCE,
     LEAN,
-    ODDS,
     OTHER_LEAN,
     add_to,
     axes_utility,
-    fill_odds,
     offset_on,
     pull_on,
 )
 from fastiea.kernels.learning.model import (
-    CENTRE,
     OTHER_TILT,
-    SLIP_CHANCE,
     SLOPE,
-    SQUARED_BLUNTNESS,
     TILT,
     WEIGHT,
     Model,
     axes_of,
-    is_wide,
 )
 from fastiea.kernels.random.splitmix import advance, to_index, to_unit
 
 _SWEEPS, _GUESS_CHANGES = 4, 20  # over the axes; and of label, from the pick
-_SPOILED_ODDS = 0.03
-_MARGIN = 0.5  # logits by which an earlier pick must lead the one that has beaten it
 _CLIMBS = 16  # tries for each gene, up to 20 genes
-_LEVEL_VARIANCE = 1 / 12  # over random designs
 
 
 @helper
@@ -217,66 +206,3 @@ def find_guess(
         copy_row(guess, target)
         copy_row(guess if allowed else parts.pick, guess)
         _climb(parts, model, rules, samples, guess, target, rng)
-
-
-@inline
-def _typical_utility(parts: Any, model: Model) -> float:
-    """About the mean utility of a random design."""
-    points, distances = 0.0, splat(0.0)
-    for k, label in enumerate(each_row(model.labels)):
-        count = model.counts[k % len(model.counts)]
-        for cell in range(label[1] // LANES, label[1] // LANES + count):
-            points += parts.mean[cell] / count
-    for taste in each_row(model.samples[: len(model.samples) * (model.head.axes > 0)]):
-        squares = load(taste, SQUARED_BLUNTNESS)
-        for k, axis in enumerate(each_row(axes_of(model, taste))):
-            centre = load(axis, CENTRE) * (1.0 - model.cyclic[k])
-            squares += whole_weight(axis) * (centre * centre + _LEVEL_VARIANCE)
-        distances += square_root(squares)
-    return points - sum_floats(distances) / (LANES * len(model.samples))
-
-
-@inline
-def _chance_of_spoiling(model: Model, design: Array) -> float:
-    """That a design is no better than a random one, for reasons which the model cannot express.
-
-    A design that has won a round is not. Each round that it lost raises the odds by as much as
-    the model expected it to win.
-    """
-    odds, mark = _SPOILED_ODDS, fingerprint(design, model.multipliers)
-    for slot in range(min(model.head.recorded, model.head.memory)):
-        for k in range(model.sizes[slot]):
-            if model.marks[slot, k] == mark:
-                if k == 0:
-                    return 0.0
-                fill_odds(model, slot, splat(1.0))
-                total = splat(0.0)
-                for rival in range(model.sizes[slot]):
-                    total += load(model.work[rival], ODDS)
-                wins = load(model.work[k], ODDS) / total * (1.0 - load(model.taste, SLIP_CHANCE))
-                odds = min(odds / (1 - sum_floats(wins) / LANES), 1e9)
-    return odds / (1 + odds)
-
-
-@helper
-def recommend(parts: Any, model: Model, rules: Any, rng: Stream) -> None:
-    """Put into `advice` the guess, or the best of the picks if that is the safer bet.
-
-    A strategy's mean needs no such care, as it lies among the picks.
-    """
-    samples, scratch = model.samples, parts.highest
-    champion = appraise(parts, model, samples, parts.champion, scratch)
-    pick = appraise(parts, model, samples, parts.pick, scratch)
-    if pick + _MARGIN >= champion or not keeps_rules(rules, parts.champion):
-        copy_row(parts.pick, parts.champion)
-        champion = pick if keeps_rules(rules, parts.pick) else -math.inf
-    copy_row(parts.guess, parts.advice)
-    advice = rows_view(parts.advice, 0, 1, len(parts.advice))
-    normalise(rules, advice, False, rng)
-    guess = appraise(parts, model, samples, parts.advice, scratch)
-    lead = guess - _typical_utility(parts, model)
-    spoiled = _chance_of_spoiling(model, parts.advice) * max(lead, 0.0)
-    doubted = parts.head.picked and not is_wide(model) and guess - spoiled < champion
-    if doubted or not keeps_rules(rules, parts.advice):
-        copy_row(parts.champion, parts.advice)
-        normalise(rules, advice, False, rng)

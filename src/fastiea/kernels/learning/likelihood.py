@@ -107,7 +107,7 @@ def fill_odds(model: Model, slot: int, sharpness: Any) -> None:
         store(work[k], ODDS, quick_exp(maximum((load(work[k], UTILITY) - top) * sharpness, -300.0)))
 
 
-@inline
+@helper
 def contests(model: Model, slot: int, valued: bool) -> Any:
     """The sum of the logs of (7), if it is to be `valued`; and its gradient by the slip.
 

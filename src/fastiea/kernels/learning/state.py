@@ -15,6 +15,8 @@ LEARNER = Layout(
         "picked": int,  # whether `pick` was picked, in a round or outside
         "stepped": int,  # whether it has been told the answer to a round of its own
         "tied": int,  # whether that answer was "no difference"
+        "weighed": int,  # the observations that have moved `doubt`
+        "doubt": float,  # the odds that the model is of no use
         "spread": float,  # of the steps of `wide`
         "model": (float64, model_size),
         "single": (float64, 1, LANES * numbers),  # samples that all have one taste

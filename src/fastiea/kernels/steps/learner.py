@@ -9,9 +9,10 @@ from fastiea.kernels.compiler.layout import parts_of
 from fastiea.kernels.compiler.views import each_row, flat_view
 from fastiea.kernels.designs.operators import as_rows, copy_row
 from fastiea.kernels.designs.rules import RULES, Guidance, apply_locks, keeps_rules, random_level
+from fastiea.kernels.learning.advising import recommend, weigh_doubt
 from fastiea.kernels.learning.choosing import fill_round, mirror, propose_candidates
 from fastiea.kernels.learning.evidence import observe, observe_dislikes, observe_tie
-from fastiea.kernels.learning.guessing import appraise, find_guess, recommend
+from fastiea.kernels.learning.guessing import appraise, find_guess
 from fastiea.kernels.learning.items import centre_on_items, guess_item, shortlist
 from fastiea.kernels.learning.levels import measure
 from fastiea.kernels.learning.model import MODEL, Model, is_wide
@@ -131,6 +132,7 @@ def learner_steer(
     aimed = parts.head.picked or parts.head.informed
     if not (aimed or model.head.recorded):
         return
+    weigh_doubt(parts, model)
     leaps = min(max(_LEAPS // (model.head.recorded + 1), _FEWEST_LEAPS), MOST_LEAPS)
     advance_chains(parts.model, leaps, True, rng)
     kept = min(1, len(rows) - 1) if parts.head.stepped else rules.head.given
