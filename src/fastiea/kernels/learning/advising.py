@@ -40,25 +40,37 @@ def _chance_of_being_good(model: Model, mark: int, before: int) -> float:
 
 
 @helper
+def _foreseen(model: Model, slot: int) -> float:
+    """The chance of an observation, by the odds in `work`."""
+    return sum_floats(bounded_exp(contests(model, slot, True))) / LANES
+
+
+@helper
 def weigh_doubt(parts: Any, model: Model) -> None:
-    """Move `doubt` by the observations that the chains have yet to see."""
-    for number in range(
-        max(parts.head.weighed, model.head.recorded - model.head.memory), model.head.recorded
-    ):
-        slot = number % model.head.memory
+    """Move `doubt` by the observations that the chains have yet to see.
+
+    Two in a row that only slips could explain are taken to be none: the taste may have changed,
+    and the model would otherwise excuse every answer that says so.
+    """
+    recorded, memory = model.head.recorded, model.head.memory
+    for number in range(max(parts.head.weighed, recorded - memory), recorded):
+        slot = number % memory
         fill_odds(model, slot, splat(1.0))
-        by_model = sum_floats(bounded_exp(contests(model, slot, True)))
+        model.head.trusted = slot
+        on_merit = _foreseen(model, slot)
+        model.head.trusted = -1
+        by_model = _foreseen(model, slot)
         for k in range(model.sizes[slot]):
-            store(
-                model.work[k],
-                ODDS,
-                splat(_chance_of_being_good(model, model.marks[slot, k], number)),
-            )
-        by_rival = sum_floats(bounded_exp(contests(model, slot, True)))
-        parts.head.doubt = min(
-            max(parts.head.doubt * by_rival / by_model, LEAST_DOUBT), _MOST_DOUBT
-        )
-    parts.head.weighed = model.head.recorded
+            good = _chance_of_being_good(model, model.marks[slot, k], number)
+            store(model.work[k], ODDS, splat(good))
+        doubt = parts.head.doubt * _foreseen(model, slot) / by_model
+        parts.head.doubt = min(max(doubt, LEAST_DOUBT), _MOST_DOUBT)
+        surprised = on_merit < by_model / 2
+        if surprised and parts.head.surprised:
+            for k in range(model.head.shown):
+                model.lucks[slot, k] = model.lucks[(number - 1) % memory, k] = 0.0
+        parts.head.surprised = surprised
+    parts.head.weighed = recorded
 
 
 @inline

@@ -16,6 +16,7 @@ LEARNER = Layout(
         "stepped": int,  # whether it has been told the answer to a round of its own
         "tied": int,  # whether that answer was "no difference"
         "weighed": int,  # the observations that have moved `doubt`
+        "surprised": int,  # whether only a slip could explain the last of them
         "doubt": float,  # the odds that the model is of no use
         "spread": float,  # of the steps of `wide`
         "model": (float64, model_size),
