@@ -35,11 +35,14 @@ def test(args: list[str]) -> None:
     _call(prepare("test", "test"), "pytest", *_PARALLEL, "-m", "not other_cpus", *args)
 
 
-def recompiled(args: list[str]) -> None:
-    """Run the tests that compile the kernels again: with bounds checks, and for lesser CPUs."""
-    python = prepare("test", "test")
-    _call(python, "pytest", *_PARALLEL, "-m", "bounds", *args, NUMBA_BOUNDSCHECK="1")
-    _call(python, "pytest", *_PARALLEL, "-m", "other_cpus", *args)
+def bounds(args: list[str]) -> None:
+    """Run the tests that drive the kernels again, with bounds checks."""
+    _call(prepare("test", "test"), "pytest", *_PARALLEL, "-m", "bounds", *args, NUMBA_BOUNDSCHECK="1")
+
+
+def cpus(args: list[str]) -> None:
+    """Check the seeded samples with the kernels compiled for lesser CPUs."""
+    _call(prepare("test", "test"), "pytest", *_PARALLEL, "-m", "other_cpus", *args)
 
 
 def lint(args: list[str]) -> None:
@@ -71,7 +74,7 @@ def arm(args: list[str]) -> None:
     emulate("-m", "tests.samples")
 
 
-JOBS = {job.__name__: job for job in (run, test, recompiled, lint, bench, avx2, installs, arm)}
+JOBS = {job.__name__: job for job in (run, test, bounds, cpus, lint, bench, avx2, installs, arm)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python3 -m setup_helpers", description=__doc__)

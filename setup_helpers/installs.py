@@ -30,11 +30,7 @@ class Stranger:
     def __init__(self, folder: Path) -> None:
         venv.create(folder, with_pip=True)
         self.folder, self.python = folder, python_in(folder)
-        self.variables = os.environ | {
-            "PATH": str(self.python.parent),
-            "CC": "no-compiler",
-            "NUMBA_CACHE_DIR": str(folder / "cache"),
-        }
+        self.variables = os.environ | {"PATH": str(self.python.parent), "CC": "no-compiler"}
 
     def install(self, *requirements: str) -> None:
         # pip itself may need git, but it builds nothing with a compiler.
