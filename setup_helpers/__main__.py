@@ -37,7 +37,9 @@ def test(args: list[str]) -> None:
 
 def bounds(args: list[str]) -> None:
     """Run the tests that drive the kernels again, with bounds checks."""
-    _call(prepare("test", "test"), "pytest", *_PARALLEL, "-m", "bounds", *args, NUMBA_BOUNDSCHECK="1")
+    _call(
+        prepare("test", "test"), "pytest", *_PARALLEL, "-m", "bounds", *args, NUMBA_BOUNDSCHECK="1"
+    )
 
 
 def cpus(args: list[str]) -> None:

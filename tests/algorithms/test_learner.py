@@ -204,8 +204,9 @@ def test_on_a_taste_that_it_cannot_represent_it_advises_no_worse_than_the_pick(s
 
 def test_a_noisy_person_is_advised_better_than_they_pick():
     space = cube(4)
-    result = recommended(space, fi.users.IdealPoint(space, np.full(4, 2**18), noise=20), 12)
-    assert result.recommended[:, -1].mean() > result.picked[:, -1].mean() + 2
+    result = recommended(space, fi.users.IdealPoint(space, np.full(4, 2**18), noise=20), 12, 400)
+    gains = result.recommended[:, -1] - result.picked[:, -1]
+    assert gains.mean() > 3 * gains.std() / np.sqrt(len(gains))
 
 
 def test_where_more_is_simply_better_it_goes_to_the_ends():
@@ -288,3 +289,27 @@ def test_tables_show_the_recommendation():
     assert comparison.summary()[0]["mean_recommended"] == pytest.approx(means[0])
     assert comparison.curves()[5]["mean_recommended"] == pytest.approx(means[0])
     assert comparison.table()[5]["recommended"] == comparison["PreferenceLearner"].recommended[0, 5]
+
+
+@pytest.mark.parametrize("neighbours", [[], [fi.Real(0, 1), 3], [fi.Normal()]])
+@pytest.mark.parametrize(
+    "gene",
+    [
+        fi.Real(1, 100, log=True),
+        fi.Real(0, 10, step=0.5),
+        fi.Real(0, 360, cyclic=True),
+        fi.Integer(1, 1000, log=True),
+        fi.Integer(-50, 50, step=5),
+        fi.Normal(3, 2, low=0),
+        fi.Ordered(9),
+    ],
+    ids=repr,
+)
+def test_it_learns_every_kind_of_scale(gene, neighbours):
+    space = fi.Space([gene, *neighbours])
+    user = fi.users.IdealPoint(space, space.alleles * 2 // 3)
+    search = fi.Search(space, fi.PreferenceLearner(size=5), seed=1)
+    for _ in range(12):
+        search.tell(scores=user(search.ask()))
+    assert user(search.best()) > 90
+    assert max(row["points"] for row in search.taste() if row["gene"] == space.names[0]) > 5

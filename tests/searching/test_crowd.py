@@ -161,3 +161,17 @@ def test_what_is_no_crowd_is_refused():
         fi.Crowd([SPACE])
     with pytest.raises(TypeError, match="prior must be"):
         fi.PreferenceLearner(prior=[])
+
+
+@pytest.mark.parametrize("genes", [2, 102])
+def test_a_crowd_helps_when_its_favourite_breaks_a_rule(genes):
+    space = fi.Space([fi.Real(0, 1)] * genes, allowed=lambda x: x[0, 0] + x[0, 1] < 1)
+    ideal = np.r_[0.55, 0.55, np.full(genes - 2, 0.9)] * 2**20
+    user, searches = fi.users.IdealPoint(fi.Space([fi.Real(0, 1)] * genes), ideal.astype(int)), []
+    for seed in range(6):
+        searches.append(search := fi.Search(space, fi.PreferenceLearner(), seed=seed))
+        for _ in range(8):
+            search.tell(scores=user(search.ask()))
+    helped = fi.PreferenceLearner(prior=fi.Crowd(searches))
+    worths = [user(fi.Search(space, helped, seed=seed).best()) for seed in range(8)]
+    assert np.mean(worths) > np.mean([user(each.best()) for each in searches]) - 10

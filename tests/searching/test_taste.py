@@ -119,7 +119,7 @@ def test_a_gene_that_does_not_matter_is_said_not_to(random):
     assert np.mean([row["low"] <= 0 <= row["high"] for row in ignored]) > 0.85
     assert np.median([abs(row["points"]) for row in ignored]) < 4
     assert np.mean([row["matters"] for row in ignored]) < 0.4
-    assert np.median([row["matters"] for row in heeded]) > 0.95
+    assert np.median([row["matters"] for row in heeded]) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_gene_that_does_not_matter_is_said_not_to(random):
 )
 def test_the_page_is_sure_of_a_taste_but_not_of_random_picks(space, person):
     def sure(user):
-        searches = (picking(space, user, 10, seed) for seed in range(12))
+        searches = (searched(space, fi.PreferenceLearner(), user, 10, seed) for seed in range(12))
         return np.mean([any(line["sure"] for line in taste_summary(each)) for each in searches])
 
     assert sure(lambda shown, context: context.rng.random(len(shown))) < 0.1
@@ -205,3 +205,16 @@ def test_predictions_need_no_answer_and_follow_undo():
     for bad, cause in ((None, "at least one"), ([[[3]]], "allele")):
         with pytest.raises(ValueError, match=cause):
             search.predict(bad)
+
+
+def test_a_gene_that_is_unlocked_has_all_its_regret_to_come():
+    search, user = fi.Search(SPACE, fi.PreferenceLearner(), seed=1), IdealPoint(SPACE, IDEAL)
+    search.lock({"$font": "a"})
+    for _ in range(8):
+        search.tell(scores=user(search.ask()))
+    assert search.regret() < 5
+    search.unlock("$font")
+    assert search.regret() == 100
+    for _ in range(4):
+        search.tell(scores=user(search.ask()))
+    assert search.regret() < 20

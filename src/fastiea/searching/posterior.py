@@ -27,7 +27,7 @@ _LEAPS = 20
 _GENTLE_START, _LATER_STRIDE = 30, 10  # answers: the chains move after each, and then after so many
 
 # Before any answer, the odds that a person does not pick at random. A claim asks for more evidence.
-_ODDS_FOR_A_FORECAST, _ODDS_FOR_A_CLAIM = 30.0, 3.0
+_ODDS_FOR_A_FORECAST, _ODDS_FOR_A_CLAIM = 30.0, 10.0
 
 
 class Effort(NamedTuple):
@@ -91,6 +91,7 @@ class Chains:
             foreseen = chances[tied].mean() * len(designs)
             self.foresight = min(self.foresight * foreseen, 1e100)
             self.parts.pick[:] = designs[answer.picks[0]].ravel()
+            self.parts.head["picked"] = True
         if answer.picks or answer.same:
             record_answer(self.parts.model, designs, answer.step_scores())
         if answer.dislikes:

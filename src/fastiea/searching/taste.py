@@ -10,6 +10,7 @@ import numpy as np
 
 from fastiea._support.aliases import Array
 from fastiea.kernels.compiler.simd import LANES
+from fastiea.kernels.designs.rules import FREE
 from fastiea.kernels.learning.model import AXIS, SQUARED_BLUNTNESS
 from fastiea.searching.history import Showing
 from fastiea.searching.posterior import Posterior
@@ -22,6 +23,7 @@ _LISTED_LEVELS, _SAMPLED_LEVELS = 50, 21
 _TILTS, _RANDOM_DESIGNS = 4, 256
 _NEAR_BEST = 2 / 3  # of the points of a gene's best label
 _MATTERING = 1 / 5  # of an average gene's range of points
+_INTERPLAY = 0.2, 1.8  # factors on the points of labels, in a third of the samples
 _HALF_LOSSES = 20, 90  # points, at which a loss that levels off is half of its limit
 
 # The normal error, in logits, that sways a choice among so many designs as the model's own does.
@@ -104,6 +106,10 @@ class FittedTaste:
 
     def regret(self, design: Array, locks: Array | None, confidence: float) -> float:
         """The points by which the best design under `locks` may beat this one."""
+        answers = self._posterior.answers
+        tried = self._varied | ~np.all([self._locked(each.locks) for each in answers], axis=0)
+        if not (self._varied.any() and (tried | self._locked(locks)).all()):
+            return 100.0  # answers that never compared a gene's labels put no bound on its worth
         tops = self._tops if locks is None else self._posterior.favourites(self._samples, locks)[0]
         gaps = tops - self._posterior.chains.utilities(self._samples, design[None])[0]
         return float(np.quantile(np.maximum(gaps, 0) * self._units, confidence))
@@ -142,6 +148,8 @@ class FittedTaste:
             if self._varied[at] and at in self._cells:
                 alleles = np.arange(self._counts[at])
                 points = self._points[:, self._cells[at] + alleles]
+                # The model adds genes up, but beside the others a label may be worth more or less.
+                points[::3] *= np.linspace(*_INTERPLAY, len(points[::3]))[:, None]
             elif self._varied[at] and at in axes:
                 alleles = self._listed_levels(name, bool(self._model.cyclic[axes[at]]))
                 points = self._along(axes[at], self._levels_of(name, axes[at], alleles))
@@ -150,6 +158,9 @@ class FittedTaste:
             points = (points - points.mean(1, keepdims=True)).round(9) * real[:, None] + 0.0
             profiles.append(Profile(chromosome, name, space.labels(name, alleles), points))
         return profiles
+
+    def _locked(self, locks: Array | None) -> Array:
+        return np.zeros_like(self._varied) if locks is None else locks.ravel() != FREE
 
     def _listed_levels(self, name: str, circle: bool) -> Array:
         gene = self._space.gene(name)

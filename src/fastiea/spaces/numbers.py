@@ -103,9 +103,10 @@ class Number(abc.ABC):
 def scale_tables(scales: list[Scale], chromosomes: int) -> dict[str, Any]:
     """The scales of `decoding_parts`. They are left out if every value is its allele."""
     if all(each == Scale(each.last_allele, 0, each.last_allele) for each in scales):
-        return {"genes": len(scales), "scaled": 0, "scales": np.empty((SCALE_ROWS, 0))}
-    columns = np.tile(np.array(scales, float).T, chromosomes)
-    table = np.pad(columns, ((0, 0), (0, LANES)), "edge")
+        table = np.empty((SCALE_ROWS, 0))
+    else:
+        columns = np.tile(np.array(scales, float).T, chromosomes)
+        table = np.pad(columns, ((0, 0), (0, LANES)), "edge")
     curved = any(each.log or each.erf_step for each in scales)
     return {"genes": len(scales), "scaled": table.shape[1], "scales": table, "curved": curved}
 

@@ -43,11 +43,12 @@ from fastiea.kernels.learning.model import (
     WEIGHT,
     Model,
     axes_of,
+    is_wide,
 )
 from fastiea.kernels.random.splitmix import advance, to_index, to_unit
 
 _SWEEPS, _GUESS_CHANGES = 4, 20  # over the axes; and of label, from the pick
-_CLIMBS = 16  # tries for each gene, up to 20 genes
+_CLIMBS, _FIRST_CLIMBS = 16, 160  # tries for each gene, up to 20: from a pick, and from anywhere
 
 
 @helper
@@ -161,9 +162,14 @@ def _climb(
 ) -> None:
     """Raise a design's mean utility by allowed changes, most of them toward `target`."""
     trial, length, scratch = parts.trial, len(design), parts.highest
+    if is_wide(model):  # its scales have no utility to climb, so each goes to its place if it may
+        for at in model.positions:
+            design[at], before = target[at], design[at]
+            if not keeps_rules(rules, design):
+                design[at] = before
     allowed = keeps_rules(rules, design)
     worth = appraise(parts, model, samples, design, scratch) if allowed else -math.inf
-    for _ in range(_CLIMBS * min(length, 20)):
+    for _ in range((_CLIMBS if parts.head.picked else _FIRST_CLIMBS) * min(length, 20)):
         copy_row(design, trial)
         # Some genes go part of the way; others may give ground, to slide along a boundary.
         part, chance = to_unit(advance(rng)), to_unit(advance(rng))
