@@ -7,7 +7,7 @@ import numpy as np
 
 import fastiea as fi
 
-PINNED = "3aef88f2605b5b38"
+PINNED = "1d12c518ff745c7c"
 
 
 def digest_of_samples():
