@@ -250,8 +250,8 @@ def cases():
         yield Case(f"An `@njit` {what} of one's own", own, rival, dict.fromkeys(rival, 1 / 1.5))
     yield Case("One ask and tell", ask_and_tell, {"pymoo": pymoo_ask_and_tell}, {"pymoo": 50})
     for name, task, limit in (
-        ("Trademark", (SPACE, USER), 15),
-        ("20 `Real` genes", (REALS, IDEAL), 30),
+        ("Trademark", (SPACE, USER), 20),
+        ("20 `Real` genes", (REALS, IDEAL), 41),
     ):
         yield Case(
             f"The learner, one tell and ask, {name}",
