@@ -7,6 +7,8 @@ from pathlib import Path
 # Workers share the cores, where the threads of BLAS would only spin against each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+import signal
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -70,3 +72,9 @@ def compile_c(tmp_path):
         return tmp_path / "main"
 
     return build
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_interrupts():
+    """A shell's background job ignores SIGINT, which would leave the tests of Ctrl-C running."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
