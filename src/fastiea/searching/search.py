@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
@@ -381,10 +380,7 @@ class Search:
     def _posterior(self) -> Posterior:
         """That of the standing answers, which is kept until they change."""
         answers, known = evidence_in(self._course.standing()), self._known_posterior
-        same = known and len(known.answers) == len(answers)
-        if known is None or not (
-            same and all(map(operator.is_, known.answers, answers, strict=True))
-        ):
+        if known is None or [*map(id, known.answers)] != [*map(id, answers)]:
             prior = self.algorithm.prior if isinstance(self.algorithm, PreferenceLearner) else None
             known = Posterior(self.space, answers, prior, self._course.stream(TASTE, 0))
             self._known_posterior = known
